@@ -1,0 +1,85 @@
+# make            the analyzer, and the shim where there is a CUDA toolkit
+# make demo       record and report a sample; without a GPU, report a recording
+# make test       everything that needs no GPU
+# make test-gpu   the checks that need one
+# make bench      the analyzer's speed;  make bench-gpu   the cost of recording
+# make lint       formatters, linters and the type checker
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= python3
+NVCC ?= $(shell command -v nvcc || echo $(or $(CUDA_HOME),/usr/local/cuda)/bin/nvcc)
+CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(NVCC))
+
+PROJECT_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wstrict-prototypes -Iinclude $(if $(WERROR),-Werror)
+ifdef SANITIZE
+PROJECT_CFLAGS += -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+COMPILE = $(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS)
+
+CUDA_INCLUDES := $(wildcard $(CUDA_HOME)/include $(CUDA_HOME)/extras/CUPTI/include)
+HAVE_CUPTI := $(wildcard $(addsuffix /cupti.h,$(CUDA_INCLUDES)))
+HAVE_NVCC := $(if $(HAVE_CUPTI),$(wildcard $(NVCC)))
+CUDA_CFLAGS := $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_INCLUDES)))
+
+ANALYZER := $(BUILD)/bin/ccshim
+ANALYZER_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard analyzer/*/*.c))
+ANALYZER_LIBS := -lcjson -lzstd -lz -ldw -liberty -lm
+# Everything but main, for tests and tools to link with.
+ANALYZER_ARCHIVE := $(BUILD)/obj/analyzer.a
+
+SHIM := $(BUILD)/lib/libccshim.so
+SHIM_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard shim/*.c))
+
+.PHONY: all analyzer shim packages demo lint clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: analyzer shim
+
+analyzer: $(ANALYZER)
+
+ifneq ($(HAVE_CUPTI),)
+shim: $(SHIM)
+else
+shim:
+	@echo "Skipped libccshim.so and the samples: no cupti.h under $(CUDA_HOME). Set CUDA_HOME to build them."
+endif
+
+packages:
+	@CC="$(CC)" scripts/packages.sh build
+
+$(BUILD)/obj/analyzer/%.o: analyzer/%.c | packages
+	@mkdir -p $(@D)
+	$(COMPILE) -Ianalyzer -c $< -o $@
+
+$(ANALYZER_ARCHIVE): $(filter-out %/main.o,$(ANALYZER_OBJECTS))
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(ANALYZER): $(BUILD)/obj/analyzer/cli/main.o $(ANALYZER_ARCHIVE)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(ANALYZER_LIBS) -o $@
+
+$(BUILD)/obj/shim/%.o: shim/%.c | packages
+	@mkdir -p $(@D)
+	$(COMPILE) $(CUDA_CFLAGS) -fPIC -fvisibility=hidden -c $< -o $@
+
+# zstd is linked in and hidden, so that the application keeps its own. nodelete: CUPTI holds our callbacks to the end.
+$(SHIM): $(SHIM_OBJECTS) shim/exports.map
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,--version-script=shim/exports.map,-z,nodelete,-z,now,--as-needed $(SHIM_OBJECTS) \
+	    -l:libzstd.a -ldl -pthread -o $@
+
+demo: all
+	@MAKE="$(MAKE)" scripts/demo.sh $(BUILD)
+
+lint:
+	@CUDA_CFLAGS="$(CUDA_CFLAGS)" scripts/lint.sh
+
+clean:
+	rm -rf $(BUILD)
+
+-include samples/samples.mk tests/tests.mk tests/gpu/gpu.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,33 @@
+#include "cli/cli.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+int cli_fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("ccshim: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    return EXIT_BAD_INPUT;
+}
+
+int cli_bad_option(int option, char **argv)
+{
+    const char *word = argv[optind - 1];
+    char letter[] = {'-', (char)optopt, '\0'};
+    if (option == ':')
+        return cli_fail("%s needs a value. See: ccshim %s --help", word, argv[0]);
+    return cli_fail("%s has no option %s. See: ccshim %s --help", argv[0],
+                    optopt && strncmp(word, "--", 2) != 0 ? letter : word, argv[0]);
+}
+
+int cli_help(const Verb *verb)
+{
+    fputs(verb->help, stdout);
+    return 0;
+}

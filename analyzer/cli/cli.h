@@ -1,0 +1,26 @@
+/* The verbs, and what they share. Each verb gets its own name as argv[0] and returns the exit status. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+enum { EXIT_BAD_INPUT = 2 };
+
+typedef struct {
+    const char *name;
+    const char *summary; /* one line, for the list of verbs */
+    const char *example; /* one command, for the same list */
+    const char *help;    /* the verb's own --help */
+    int (*run)(int argc, char **argv);
+} Verb;
+
+extern const Verb run_verb, report_verb, why_verb, export_verb, plan_verb;
+
+/* Prints "ccshim: " and one line on standard error. Returns EXIT_BAD_INPUT. */
+int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* For getopt_long's '?' and ':', with opterr 0 and an option string that begins with ':'. Returns EXIT_BAD_INPUT. */
+int cli_bad_option(int option, char **argv);
+
+/* Prints the verb's help on standard output. Returns 0. */
+int cli_help(const Verb *verb);
+
+#endif

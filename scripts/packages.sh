@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Makes sure that what a job needs is installed: packages.sh build|test|lint
+# Installs what is missing where apt-get runs without a password, and otherwise names it.
+set -euo pipefail
+
+# package:what proves that it is there, a header or a command
+needs=(gcc:"${CC:-cc}" libc6-dev:stdio.h uthash-dev:uthash.h libcjson-dev:cjson/cJSON.h libzstd-dev:zstd.h
+    zlib1g-dev:zlib.h libdw-dev:elfutils/libdwfl.h libiberty-dev:libiberty/demangle.h)
+case ${1:-} in
+build) ;;
+test) needs+=(libcmocka-dev:cmocka.h python3:python3) ;;
+lint) needs+=(libcmocka-dev:cmocka.h clang:clang clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
+    python3:python3 python3-venv:ensurepip.py) ;;
+*)
+    echo "usage: $0 build|test|lint" >&2
+    exit 2
+    ;;
+esac
+
+is_present() {
+    case $1 in
+    *.h) echo "#include <$1>" | ${CC:-cc} -E -x c - >/dev/null 2>&1 ;;
+    *.py) python3 -c "import ${1%.py}" 2>/dev/null ;;
+    *) command -v "${1%% *}" >/dev/null ;;
+    esac
+}
+
+missing=()
+for need in "${needs[@]}"; do
+    is_present "${need#*:}" || missing+=("${need%%:*}")
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+as_root=()
+[ "$(id -u)" = 0 ] || as_root=(sudo -n)
+if command -v apt-get >/dev/null && "${as_root[@]}" true 2>/dev/null; then
+    echo "Installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq >&2 || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "${missing[@]}" >&2 && exit 0
+fi
+echo "Missing packages. On Debian or Ubuntu: sudo apt-get install ${missing[*]}" >&2
+exit 1

@@ -1,0 +1,11 @@
+/* Translates CUPTI's activity records into rows. */
+#ifndef SHIM_ACTIVITY_RECORDS_H
+#define SHIM_ACTIVITY_RECORDS_H
+
+#include "encoder.h"
+#include "libraries.h"
+
+CUptiResult activity_records_enable(void);
+void activity_records_encode(Encoder *encoder, const CUpti_Activity *record);
+
+#endif

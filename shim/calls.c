@@ -1,0 +1,199 @@
+#include "calls.h"
+
+#include "encoder.h"
+#include "stacks.h"
+#include "thread_log.h"
+#include "watched_calls.h"
+
+#include <string.h>
+
+enum {
+    CALLBACK_ID_LIMIT = 2048,
+    SLOW_NS = 20000,
+    POLL_GAP_NS = 2000000,                  /* queries further apart than this are no polling loop */
+    LAUNCH_ATTRIBUTE_COMPLETION_EVENT = 12, /* not in the oldest headers */
+};
+
+typedef struct {
+    const WatchedCall *call;
+    const char *name;
+    bool per_thread;
+} Callback;
+
+static Callback callbacks[CALLBACK_ID_LIMIT];
+
+CUptiResult calls_enable(CUpti_SubscriberHandle subscriber)
+{
+    for (CUpti_CallbackId id = 1; id < CALLBACK_ID_LIMIT; id++) {
+        const char *name = NULL;
+        if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
+            continue;
+        callbacks[id] = (Callback){watched_call_find(name), name, watched_call_is_per_thread(name)};
+        if (!callbacks[id].call)
+            continue;
+        CUptiResult result = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+        if (result != CUPTI_SUCCESS)
+            return result;
+    }
+    return CUPTI_SUCCESS;
+}
+
+static uint64_t parameter(const CUpti_CallbackData *data, uint8_t place, size_t size)
+{
+    uint64_t value = 0;
+    if (place && data->functionParams)
+        memcpy(&value, (const char *)data->functionParams + place - 1, size);
+    return value;
+}
+
+static void *pointer_parameter(const CUpti_CallbackData *data, uint8_t place)
+{
+    return (void *)(uintptr_t)parameter(data, place, sizeof(void *));
+}
+
+/* Handles are reused and some are aliases, so only CUPTI's id names a stream. */
+static uint64_t stream_id(const Callback *callback, const CUpti_CallbackData *data)
+{
+    uint32_t id = 0;
+    CUstream stream = pointer_parameter(data, callback->call->stream);
+    if (!data->context || cupti.cuptiGetStreamIdEx(data->context, stream, callback->per_thread, &id) != CUPTI_SUCCESS)
+        return 0;
+    return id;
+}
+
+static void read_launch_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue *value, uint64_t *row)
+{
+    switch ((int)id) {
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+        row[CCT_CALL_FLAGS] |= value->programmaticStreamSerializationAllowed ? CCT_FLAG_PROGRAMMATIC : 0;
+        break;
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+        row[CCT_CALL_FLAGS] |= value->cooperative ? CCT_FLAG_COOPERATIVE : 0;
+        break;
+    case CU_LAUNCH_ATTRIBUTE_PRIORITY:
+        row[CCT_CALL_FLAGS] |= CCT_FLAG_PRIORITY;
+        row[CCT_CALL_VALUE] = (uint32_t)value->priority;
+        break;
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+    case LAUNCH_ATTRIBUTE_COMPLETION_EVENT: /* both values begin with the event */
+        row[CCT_CALL_FLAGS] |= CCT_FLAG_LAUNCH_EVENT;
+        row[CCT_CALL_OBJECT] = (uintptr_t)value->programmaticEvent.event;
+        break;
+    default:
+        break;
+    }
+}
+
+/* Follows pointers only once the driver has accepted them. */
+static void read_results(const WatchedCall *call, const CUpti_CallbackData *data, uint64_t *row)
+{
+    if (call->options & WATCH_OBJECT_IS_OUT) {
+        void *const *created = pointer_parameter(data, call->object);
+        row[CCT_CALL_OBJECT] = created ? (uintptr_t)*created : 0;
+    } else if (call->options & WATCH_LAUNCH_CONFIG) {
+        const CUlaunchConfig *config = ((const cuLaunchKernelEx_params *)data->functionParams)->config;
+        for (unsigned i = 0; config && config->attrs && i < config->numAttrs; i++)
+            read_launch_attribute(config->attrs[i].id, &config->attrs[i].value, row);
+    } else if (call->options & WATCH_STREAM_ATTRIBUTE) {
+        const cuStreamSetAttribute_params *parameters = data->functionParams;
+        if (parameters->param)
+            read_launch_attribute(parameters->attr, parameters->param, row);
+    }
+}
+
+static bool is_query(const WatchedCall *call)
+{
+    return call->kind == CCT_CALL_STREAM_QUERY || call->kind == CCT_CALL_EVENT_QUERY;
+}
+
+static void enter_call(ThreadLog *log, const Callback *callback, const CUpti_CallbackData *data)
+{
+    if (log->nesting++ >= LOG_MAX_NESTING)
+        return;
+    const WatchedCall *call = callback->call;
+    uint64_t *row = log->calls[log->nesting - 1];
+    row[CCT_CALL_START] = state_now();
+    row[CCT_CALL_DURATION] = row[CCT_CALL_FLAGS] = row[CCT_CALL_RESULT] = row[CCT_CALL_STREAM] = 0;
+    row[CCT_CALL_CORRELATION] = data->correlationId;
+    row[CCT_CALL_THREAD] = log->thread;
+    row[CCT_CALL_NAME] = row_text(callback->name);
+    row[CCT_CALL_KIND] = call->kind;
+    row[CCT_CALL_CONTEXT] = data->context ? data->contextUid : 0;
+    row[CCT_CALL_OBJECT] = parameter(data, call->object, sizeof(uint64_t));
+    row[CCT_CALL_VALUE] = parameter(data, call->value, call->options & WATCH_VALUE_IS_32 ? 4 : 8);
+    if (is_query(call))
+        return;
+
+    thread_log_end_poll(log);
+    if (call->stream)
+        row[CCT_CALL_STREAM] = stream_id(callback, data);
+    if (log->nesting == 1)
+        thread_log_show_call(log, row);
+    /* CUPTI discards what it still holds for a context when that goes. */
+    if (call->kind == CCT_CALL_CONTEXT_DESTROY)
+        cupti.cuptiActivityFlushAll(0);
+}
+
+/* Folds a query into the thread's run of queries, which keeps the last target found busy. */
+static void merge_query(ThreadLog *log, const Callback *callback, const CUpti_CallbackData *data, uint64_t *row)
+{
+    uint64_t *poll = log->poll;
+    if (row[CCT_CALL_START] > poll[CCT_CALL_START] + poll[CCT_CALL_DURATION] + POLL_GAP_NS)
+        thread_log_end_poll(log);
+    bool first = !poll[CCT_CALL_START], busy = row[CCT_CALL_RESULT] == CUDA_ERROR_NOT_READY;
+    if (first)
+        memcpy(poll, row, sizeof log->poll);
+    if (first || busy) {
+        const void *stream = pointer_parameter(data, callback->call->stream);
+        bool known = !first && poll[CCT_CALL_NAME] == row[CCT_CALL_NAME] && stream == log->polled_stream;
+        if (!known)
+            poll[CCT_CALL_STREAM] = callback->call->stream ? stream_id(callback, data) : 0;
+        log->polled_stream = stream;
+        poll[CCT_CALL_NAME] = row[CCT_CALL_NAME];
+        poll[CCT_CALL_KIND] = row[CCT_CALL_KIND];
+        poll[CCT_CALL_OBJECT] = row[CCT_CALL_OBJECT];
+    }
+    bool loop_ended = !first && !busy && poll[CCT_CALL_RESULT] == CUDA_ERROR_NOT_READY;
+    poll[CCT_CALL_FLAGS] |= busy ? CCT_FLAG_WAS_BUSY : 0;
+    poll[CCT_CALL_RESULT] = row[CCT_CALL_RESULT];
+    poll[CCT_CALL_VALUE]++;
+    poll[CCT_CALL_DURATION] = row[CCT_CALL_START] + row[CCT_CALL_DURATION] - poll[CCT_CALL_START];
+    thread_log_show_call(log, poll);
+    if (loop_ended)
+        stacks_sample(log, poll);
+}
+
+static void leave_call(ThreadLog *log, const Callback *callback, const CUpti_CallbackData *data)
+{
+    /* Nesting is 0 for a call that was entered before recording began. */
+    if (log->nesting == 0 || --log->nesting >= LOG_MAX_NESTING)
+        return;
+    uint64_t *row = log->calls[log->nesting];
+    uint64_t now = state_now();
+    row[CCT_CALL_DURATION] = now > row[CCT_CALL_START] ? now - row[CCT_CALL_START] : 1;
+    row[CCT_CALL_RESULT] = data->functionReturnValue ? *(const CUresult *)data->functionReturnValue : CUDA_SUCCESS;
+    if (is_query(callback->call)) {
+        merge_query(log, callback, data, row);
+        return;
+    }
+    if (callback->call->options && row[CCT_CALL_RESULT] == CUDA_SUCCESS)
+        read_results(callback->call, data, row);
+    if (row[CCT_CALL_DURATION] >= SLOW_NS || !(callback->call->options & WATCH_IF_SLOW))
+        thread_log_append(log, CCT_CALL, row);
+    if (log->nesting == 0)
+        thread_log_show_call(log, NULL);
+    stacks_sample(log, row);
+}
+
+void calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    if (id >= CALLBACK_ID_LIMIT || !callbacks[id].call)
+        return;
+    ThreadLog *log = thread_log_mine();
+    if (!log)
+        return;
+    if (data->callbackSite == CUPTI_API_ENTER)
+        enter_call(log, &callbacks[id], data);
+    else
+        leave_call(log, &callbacks[id], data);
+}

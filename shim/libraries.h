@@ -1,0 +1,54 @@
+/* Finds CUPTI and the driver at run time. The shim links against neither, so that the application keeps its own. */
+#ifndef SHIM_LIBRARIES_H
+#define SHIM_LIBRARIES_H
+
+#include <cupti.h>
+#include <stdbool.h>
+
+#define CUPTI_FUNCTIONS(X)            \
+    X(cuptiGetVersion)                \
+    X(cuptiGetTimestamp)              \
+    X(cuptiGetResultString)           \
+    X(cuptiGetCallbackName)           \
+    X(cuptiGetStreamIdEx)             \
+    X(cuptiGetGraphNodeId)            \
+    X(cuptiSetThreadIdType)           \
+    X(cuptiSubscribe)                 \
+    X(cuptiEnableCallback)            \
+    X(cuptiActivitySetAttribute)      \
+    X(cuptiActivityRegisterCallbacks) \
+    X(cuptiActivityEnable)            \
+    X(cuptiActivityFlushAll)          \
+    X(cuptiActivityGetNextRecord)     \
+    X(cuptiActivityGetNumDroppedRecords)
+
+#define CUPTI_FUNCTION_POINTER(name) __typeof__(name) *(name);
+typedef struct {
+    CUPTI_FUNCTIONS(CUPTI_FUNCTION_POINTER)
+    uint32_t version;
+} Cupti;
+
+extern Cupti cupti;
+
+/* CUPTI's API versions, from which on something that we use exists. */
+enum {
+    CUPTI_12_2 = 20,
+    CUPTI_12_3 = 21,
+    CUPTI_12_4 = 22,
+    CUPTI_12_5 = 23,
+    CUPTI_12_8 = 26
+};
+
+/* Fills `cupti`, or says why it cannot. The library is never unloaded: some versions crash at exit if it is. */
+bool libraries_load_cupti(void);
+
+/* A function of the driver, or NULL if the process has not loaded it. */
+void *libraries_driver_function(const char *name);
+
+/* Such as 13000; 0 if not known. */
+int libraries_driver_version(void);
+
+/* Whether the path of a loaded library contains `part`. Copies the path to `path`, of PATH_MAX bytes, if given. */
+bool libraries_find_loaded(const char *part, char *path);
+
+#endif

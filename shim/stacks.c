@@ -1,0 +1,186 @@
+#include "stacks.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+enum {
+    MAX_FRAMES = 64,
+    MAX_TRACEBACK = 4096,
+    MAX_STACKS = 4096,
+    BLOCKED_NS = 100000,
+    WAITED_NS = 20000,       /* for calls whose purpose is to wait */
+    COST_RATIO = 1000,       /* stacks may take one part in this many of the run */
+    BURST_COST_NS = 3000000, /* and this much more */
+};
+
+/* Waits have a budget of their own, which a start-up full of slow allocations cannot use up. */
+static _Atomic uint64_t paid_until[2];
+static _Atomic unsigned stacks_taken;
+
+static struct {
+    void *(*thread_state)(void);
+    int (*is_initialized)(void);
+    void (*dump_traceback)(int file, void *thread_state);
+    uint32_t main_thread;
+} python;
+
+void stacks_prepare(void)
+{
+    void *frame;
+    backtrace(&frame, 1);
+    python.thread_state = dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
+    python.is_initialized = dlsym(RTLD_DEFAULT, "Py_IsInitialized");
+    python.dump_traceback = dlsym(RTLD_DEFAULT, "_Py_DumpTraceback");
+    python.main_thread = (uint32_t)getpid();
+}
+
+/* Uses faulthandler's dumper, which takes no lock and changes no object; a thread's frames stand still while it is
+ * in here. Only the main thread: the interpreter may free any other thread's state as it shuts down. */
+static void log_python_stack(ThreadLog *log, uint64_t call_start)
+{
+    if (!python.dump_traceback || !python.thread_state || !python.is_initialized || log->thread != python.main_thread ||
+        !python.is_initialized())
+        return;
+    void *thread_state = python.thread_state();
+    int file = thread_state ? (int)syscall(SYS_memfd_create, "ccshim", 1 /* close on exec */) : -1;
+    if (file < 0)
+        return;
+    python.dump_traceback(file, thread_state);
+    uint64_t *row = thread_log_reserve(log, CCT_SCRIPT, CCT_SCRIPT_WIDTH, MAX_TRACEBACK);
+    if (row) {
+        char *text = (char *)(row + CCT_SCRIPT_WIDTH);
+        ssize_t length = pread(file, text, MAX_TRACEBACK - 1, 0);
+        text[length > 0 ? length : 0] = '\0';
+        row[CCT_SCRIPT_CALL_START] = call_start;
+        row[CCT_SCRIPT_THREAD] = log->thread;
+        row[CCT_SCRIPT_TRACEBACK] = row_text(text);
+        thread_log_commit(log);
+    }
+    close(file);
+}
+
+static void log_native_stack(ThreadLog *log, uint64_t call_start)
+{
+    void *frames[MAX_FRAMES];
+    int depth = backtrace(frames, MAX_FRAMES);
+    uint64_t *entry = depth > 0 ? thread_log_reserve(log, LOG_RAW_STACK, 2 + (unsigned)depth, 0) : NULL;
+    if (!entry)
+        return;
+    entry[0] = call_start;
+    entry[1] = log->thread;
+    for (int i = 0; i < depth; i++)
+        entry[2 + i] = (uintptr_t)frames[i];
+    thread_log_commit(log);
+}
+
+static bool may_wait(uint64_t kind)
+{
+    return (kind >= CCT_CALL_DEVICE_SYNC && kind <= CCT_CALL_EVENT_QUERY) || kind == CCT_CALL_FREE ||
+           kind == CCT_CALL_COPY || kind == CCT_CALL_COPY_BLOCKING;
+}
+
+void stacks_sample(ThreadLog *log, const uint64_t *call)
+{
+    bool waits = may_wait(call[CCT_CALL_KIND]);
+    if (call[CCT_CALL_DURATION] < (waits ? WAITED_NS : BLOCKED_NS))
+        return;
+    uint64_t start = call[CCT_CALL_START] + call[CCT_CALL_DURATION], paid = paid_until[waits];
+    if (paid > start + (uint64_t)BURST_COST_NS * COST_RATIO || stacks_taken >= MAX_STACKS)
+        return;
+    stacks_taken++;
+
+    int saved_errno = errno;
+    log_native_stack(log, call[CCT_CALL_START]);
+    log_python_stack(log, call[CCT_CALL_START]);
+    errno = saved_errno;
+
+    uint64_t now = state_now(), cost = now > start ? now - start : 0;
+    paid_until[waits] = (paid > start ? paid : start) + cost * COST_RATIO;
+    thread_log_append(
+        log, CCT_OVERHEAD,
+        (uint64_t[CCT_OVERHEAD_WIDTH]){start, cost, call[CCT_CALL_CORRELATION], log->thread, CCT_OVERHEAD_SHIM_STACK});
+}
+
+typedef struct {
+    UT_hash_handle hh;
+    uint64_t address, file_address;
+    char *module, *symbol;
+    char build_id[2 * 32 + 1];
+} Place;
+
+static void read_build_id(const struct dl_phdr_info *module, const ElfW(Phdr) * segment, Place *place)
+{
+    const uint8_t *next = (const uint8_t *)(module->dlpi_addr + segment->p_vaddr), *end = next + segment->p_memsz;
+    while (segment->p_align <= 4 && next + sizeof(ElfW(Nhdr)) <= end) {
+        const ElfW(Nhdr) *note = (const void *)next;
+        const uint8_t *content = next + sizeof *note + ((note->n_namesz + 3) & ~3U);
+        next = content + ((note->n_descsz + 3) & ~3U);
+        if (note->n_type == NT_GNU_BUILD_ID && next <= end && note->n_descsz < sizeof place->build_id / 2)
+            for (size_t i = 0; i < note->n_descsz; i++)
+                snprintf(place->build_id + 2 * i, 3, "%02x", content[i]);
+    }
+}
+
+static int locate_in_module(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    Place *place = context;
+    const ElfW(Phdr) *segments = module->dlpi_phdr;
+    bool inside = false;
+    for (int i = 0; i < module->dlpi_phnum; i++)
+        inside |= segments[i].p_type == PT_LOAD &&
+                  place->address - (module->dlpi_addr + segments[i].p_vaddr) < segments[i].p_memsz;
+    if (!inside)
+        return 0;
+    for (int i = 0; i < module->dlpi_phnum; i++)
+        if (segments[i].p_type == PT_NOTE)
+            read_build_id(module, &segments[i], place);
+    place->file_address = place->address - module->dlpi_addr;
+    const char *path = module->dlpi_name && *module->dlpi_name ? module->dlpi_name : "/proc/self/exe";
+    place->module = realpath(path, NULL);
+    return 1;
+}
+
+/* Cached: dladdr scans a library's whole symbol table, which takes a millisecond in a large one. */
+static const Place *locate(uint64_t address)
+{
+    static Place *places;
+    Place *place;
+    HASH_FIND(hh, places, &address, sizeof address, place);
+    if (place || !(place = calloc(1, sizeof *place)))
+        return place;
+    place->address = address;
+    HASH_ADD(hh, places, address, sizeof address, place);
+    if (!place->hh.tbl) {
+        free(place);
+        return NULL;
+    }
+    dl_iterate_phdr(locate_in_module, place);
+    Dl_info symbol;
+    if (dladdr((void *)(uintptr_t)(address - 1), &symbol) && symbol.dli_sname)
+        place->symbol = strdup(symbol.dli_sname);
+    return place;
+}
+
+void stacks_encode(Encoder *encoder, const uint64_t *entry, unsigned width)
+{
+    for (unsigned depth = 0; depth + 2 < width; depth++) {
+        const Place *place = locate(entry[depth + 2]);
+        if (place && place->module)
+            encoder_add(encoder, CCT_FRAME,
+                        (uint64_t[CCT_FRAME_WIDTH]){entry[0], entry[1], depth, row_text(place->module),
+                                                    row_text(place->build_id), place->file_address,
+                                                    row_text(place->symbol)});
+    }
+}

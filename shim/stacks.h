@@ -1,0 +1,17 @@
+/* Stacks of calls that blocked, so that a finding can name the user's line. */
+#ifndef SHIM_STACKS_H
+#define SHIM_STACKS_H
+
+#include "encoder.h"
+#include "thread_log.h"
+
+/* Pays the unwinder's first-use cost, about 0.5 ms, before anything is timed. */
+void stacks_prepare(void);
+
+/* Logs the caller's stack if this finished call blocked and the budget allows. */
+void stacks_sample(ThreadLog *log, const uint64_t *call);
+
+/* On the writer thread: turns a LOG_RAW_STACK entry into frames. */
+void stacks_encode(Encoder *encoder, const uint64_t *entry, unsigned width);
+
+#endif
