@@ -1,0 +1,38 @@
+// Two independent matrix products, on one stream or, with --fixed, on two.
+#pragma once
+
+#include "sample.cuh"
+
+constexpr int TILE = 16;
+
+// c (size x size) = a (size x depth) * b (depth x size)
+__global__ void multiply(Job job, const float *a, const float *b, float *c, int size, int depth)
+{
+    begin_block(job);
+    int row = blockIdx.y * TILE + threadIdx.y, column = blockIdx.x * TILE + threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < depth; k++)
+        sum += a[row * depth + k] * b[k * size + column];
+    c[row * size + column] = sum;
+    end_block(job);
+}
+
+inline bool multiply_twice(Sample &sample, int size, int depth)
+{
+    cudaStream_t a = sample.stream(), b = sample.fixed ? sample.stream() : a;
+    std::vector<float> ones(size * depth, 1);
+    float *input, *products, corners[2];
+    CHECK(cudaMalloc(&input, ones.size() * sizeof(float)));
+    CHECK(cudaMalloc(&products, 2 * size * size * sizeof(float)));
+    CHECK(cudaMemcpy(input, ones.data(), ones.size() * sizeof(float), cudaMemcpyHostToDevice));
+    CHECK(cudaDeviceSynchronize());
+
+    dim3 grid(size / TILE, size / TILE), block(TILE, TILE);
+    multiply<<<grid, block, 0, a>>>(sample.job(), input, input, products, size, depth);
+    multiply<<<grid, block, 0, b>>>(sample.job(), input, input, products + size * size, size, depth);
+    CHECK(cudaDeviceSynchronize());
+
+    // The last element of one product, and the first of the other.
+    CHECK(cudaMemcpy(corners, products + size * size - 1, sizeof corners, cudaMemcpyDeviceToHost));
+    return corners[0] == depth && corners[1] == depth;
+}

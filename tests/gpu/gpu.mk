@@ -1,0 +1,33 @@
+GPU_BUILD := $(BUILD)/tests/gpu
+GPU_PROGRAMS := $(addprefix $(GPU_BUILD)/,programs/counted programs/counted_static programs/driver_api \
+    programs/libbare_cupti.so random_programs/interpreter workloads/thrust_sorts workloads/libraries)
+CUPTI_LIBRARIES := $(CUDA_LIBRARIES) $(wildcard $(CUDA_HOME)/extras/CUPTI/lib64)
+
+.PHONY: gpu-programs test-gpu bench-gpu
+gpu-programs: all samples $(GPU_PROGRAMS)
+
+test-gpu: gpu-programs
+	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/check.py $(CHECKS)
+
+bench-gpu: shim $(GPU_BUILD)/programs/counted $(GPU_BUILD)/programs/libbare_cupti.so
+	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/bench.py
+
+$(GPU_BUILD)/workloads/libraries: SAMPLE_LIBS = -lcublas -lcufft
+$(GPU_BUILD)/random_programs/interpreter: samples/sample.cuh
+
+$(GPU_BUILD)/%: tests/gpu/%.cu
+	@mkdir -p $(@D)
+	$(COMPILE_CUDA) $(CUDA_RUNTIME) $< $(SAMPLE_LIBS) -o $@
+
+$(GPU_BUILD)/programs/counted_static: tests/gpu/programs/counted.cu
+	@mkdir -p $(@D)
+	$(COMPILE_CUDA) -cudart static $< -o $@
+
+$(GPU_BUILD)/programs/driver_api: tests/gpu/programs/driver_api.c
+	@mkdir -p $(@D)
+	$(LINK) $(CUDA_CFLAGS) $< $(CUDA_DRIVER) -o $@
+
+$(GPU_BUILD)/programs/libbare_cupti.so: tests/gpu/programs/bare_cupti.c
+	@mkdir -p $(@D)
+	$(LINK) $(CUDA_CFLAGS) -shared -fPIC $< $(foreach folder,$(CUPTI_LIBRARIES),-L$(folder) -Wl,-rpath,$(folder)) \
+	    -lcupti -o $@

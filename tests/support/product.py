@@ -1,0 +1,26 @@
+"""Where the product was built, and how tests call it."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("CCSHIM_BUILD", "build")
+CCSHIM = BUILD / "bin/ccshim"
+SHIM = BUILD / "lib/libccshim.so"
+FIXTURES = ROOT / "tests/fixtures"
+
+
+def ccshim(*arguments, **options):
+    return subprocess.run([CCSHIM, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
+
+
+def output_of(*arguments):
+    result = ccshim(*arguments)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def report(*arguments):
+    return json.loads(output_of("report", "--json", "--kernels", *arguments))
