@@ -10,9 +10,9 @@ int main(int argc, char **argv)
 {
     Sample sample(argc, argv);
     cudaStream_t a = sample.stream(), b = sample.stream();
-    int blocks = sample.wave(hungry<112>, 256);
+    int blocks = sample.wave(hungry<118>, 256);
 
-    (sample.fixed ? hungry<48> : hungry<112>)<<<blocks, 256, 0, a>>>(sample.job(3000));
+    (sample.fixed ? hungry<48> : hungry<118>)<<<blocks, 256, 0, a>>>(sample.job(3000));
     second<<<1, 256, 0, b>>>(sample.job(3000));
     return sample.finish();
 }

@@ -4,7 +4,7 @@
 
 __global__ void __launch_bounds__(64) trace_rays(Job job)
 {
-    work_in_registers<98>(job);
+    work_in_registers<96>(job);
 }
 
 int main(int argc, char **argv)

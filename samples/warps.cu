@@ -8,6 +8,6 @@ int main(int argc, char **argv)
     int blocks = sample.wave(first, 512) - (sample.fixed ? 1 : 0);
 
     first<<<blocks, 512, 0, a>>>(sample.job(3000));
-    second<<<1, 32, 0, b>>>(sample.job(3000));
+    second<<<1, 512, 0, b>>>(sample.job(3000));
     return sample.finish();
 }
