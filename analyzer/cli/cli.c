@@ -1,9 +1,11 @@
 #include "cli/cli.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 int cli_fail(const char *format, ...)
 {
@@ -30,4 +32,17 @@ int cli_help(const Verb *verb)
 {
     fputs(verb->help, stdout);
     return 0;
+}
+
+Screen cli_screen(void)
+{
+    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    return (Screen){stdout, isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !(terminal && !strcmp(terminal, "dumb"))};
+}
+
+bool cli_parse_count(const char *text, uint64_t most, uint64_t *count)
+{
+    char *end;
+    *count = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && *count <= most;
 }

@@ -2,6 +2,8 @@
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
+#include "render/render.h"
+
 enum { EXIT_BAD_INPUT = 2 };
 
 typedef struct {
@@ -22,5 +24,11 @@ int cli_bad_option(int option, char **argv);
 
 /* Prints the verb's help on standard output. Returns 0. */
 int cli_help(const Verb *verb);
+
+/* Standard output, in colour if it is a terminal and NO_COLOR is not set. */
+Screen cli_screen(void);
+
+/* Reads a whole number from 0 to `most`, and nothing else. */
+bool cli_parse_count(const char *text, uint64_t most, uint64_t *count);
 
 #endif

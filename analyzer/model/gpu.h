@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { WARP_SIZE = 32, MAX_SMS = 4096 };
+
 typedef struct {
     uint32_t major, minor; /* compute capability; 0.0 where nothing is known */
     uint32_t sms;
@@ -34,6 +36,16 @@ typedef struct {
 static inline uint64_t shape_blocks(const Shape *shape)
 {
     return (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2];
+}
+
+static inline uint64_t shape_cluster_blocks(const Shape *shape)
+{
+    return (uint64_t)shape->cluster[0] * shape->cluster[1] * shape->cluster[2];
+}
+
+static inline uint64_t shape_shared(const Shape *shape)
+{
+    return (uint64_t)shape->static_shared + shape->dynamic_shared;
 }
 
 static inline uint64_t shape_threads(const Shape *shape)

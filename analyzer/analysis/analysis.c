@@ -1,0 +1,111 @@
+#include "analysis/issue.h"
+#include "analysis/stages.h"
+
+static int compare_findings(const void *left, const void *right)
+{
+    const Finding *a = left, *b = right;
+    const int orders[] = {compare(a->is_warm_up, b->is_warm_up), compare(b->gain, a->gain), compare(b->ns, a->ns),
+                          compare(a->waiter, b->waiter), compare(a->reason.cause, b->reason.cause),
+                          compare(a->example.start, b->example.start)};
+    for (size_t i = 0; i < COUNT_OF(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return 0;
+}
+
+static void open_host_gates(Analysis *analysis)
+{
+    Time *issued = issue_times(analysis->trace);
+    for (size_t i = 0; i < analysis->trace->ops.count; i++)
+        analysis->verdicts[i].issued = issued[i];
+    free(issued);
+}
+
+static void put_into_words(Analysis *analysis)
+{
+    const Trace *trace = analysis->trace;
+    if (analysis->findings.count)
+        qsort(analysis->findings.items, analysis->findings.count, sizeof(Finding), compare_findings);
+    FOR_EACH (finding, analysis->findings) {
+        bool by_call = causes[finding->reason.cause].gate == GATE_HOST && finding->reason.call != NONE;
+        Index call = by_call ? finding->reason.call : analysis_op(analysis, finding->waiter)->call;
+        const Range *range = call == NONE ? NULL : trace_range_around(trace, &trace->calls.items[call]);
+        finding->range = range ? range->name : 0;
+        finding->evidence = evidence_write(analysis, finding);
+        advice_write(analysis, finding);
+    }
+    for (Index gpu = 0; gpu < trace->gpus.count; gpu++)
+        if (analysis->gpus[gpu].is_selected)
+            analysis->gpus[gpu].headline = headline_write(analysis, gpu);
+}
+
+Analysis analysis_run(const Trace *trace, const Selection *selection)
+{
+    Analysis analysis = {.trace = trace,
+                         .footprints = footprints_new(trace),
+                         .order = order_build(trace),
+                         .verdicts = memory_new(trace->ops.count, sizeof(Verdict)),
+                         .alone = memory_new(trace->ops.count, sizeof(Time)),
+                         .gpus = memory_new(trace->gpus.count, sizeof(GpuAnalysis))};
+    open_host_gates(&analysis);
+    selection_apply(&analysis, selection);
+    SuspectList suspects = gates_open(&analysis);
+    for (Index gpu = 0; gpu < trace->gpus.count; gpu++) {
+        if (!analysis.gpus[gpu].is_selected)
+            continue;
+        host_follow(&analysis, gpu);
+        verdicts_give(&analysis, gpu, &suspects);
+    }
+    free(suspects.items);
+    for (Index gpu = 0; gpu < trace->gpus.count; gpu++) {
+        if (!analysis.gpus[gpu].is_selected)
+            continue;
+        concurrency_measure(&analysis, gpu);
+        analysis.gpus[gpu].warm_up_end = warm_up_find_end(&analysis, gpu);
+        findings_collect(&analysis, gpu);
+    }
+    put_into_words(&analysis);
+    return analysis;
+}
+
+bool analysis_fills_gpu(const Analysis *analysis, Index running, Index waiter)
+{
+    const Footprint *footprint = analysis_footprint(analysis, running), *other = analysis_footprint(analysis, waiter);
+    if (!footprint_is_known(footprint))
+        return false;
+    return footprint->occupancy.waves > 1 ||
+           !footprint_leaves_room(footprint, footprint->resident, footprint_is_known(other) ? other : footprint);
+}
+
+bool analysis_is_small_work(const Analysis *analysis, const Reason *reason, Index waiter)
+{
+    enum { MUCH_SMALLER = 4 };
+    if (causes[reason->cause].gate != GATE_ROOM)
+        return false;
+    const Footprint *own = analysis_footprint(analysis, waiter);
+    return op_signature(analysis->trace, analysis_op(analysis, waiter))->is_communication ||
+           (own->occupancy.waves < 1 && own->share * MUCH_SMALLER < analysis_footprint(analysis, reason->blocker)->share);
+}
+
+void analysis_free(Analysis *analysis)
+{
+    FOR_EACH (finding, analysis->findings) {
+        free(finding->title);
+        free(finding->evidence);
+        free(finding->advice);
+    }
+    for (size_t i = 0; i < analysis->trace->gpus.count; i++) {
+        GpuAnalysis *gpu = &analysis->gpus[i];
+        free(gpu->windows.items);
+        free(gpu->by_issue.items);
+        free(gpu->host.items);
+        free(gpu->concurrency.streams.items);
+        free(gpu->headline);
+    }
+    order_free(&analysis->order);
+    free(analysis->findings.items);
+    free(analysis->footprints);
+    free(analysis->verdicts);
+    free(analysis->alone);
+    free(analysis->gpus);
+}

@@ -1,0 +1,128 @@
+/* Everything that is worked out from a trace. Each stage reads what the earlier ones left here. */
+#ifndef ANALYSIS_ANALYSIS_H
+#define ANALYSIS_ANALYSIS_H
+
+#include "analysis/footprint.h"
+#include "analysis/order.h"
+
+typedef enum { ROOM_UNKNOWN, ROOM_YES, ROOM_NO } RoomBeside;
+
+typedef struct {
+    Time issued, ordered;         /* when the host and order gates opened; LONG_AGO if it had nothing to wait for */
+    Index predecessor;            /* the operation before it in its stream, or NONE */
+    Index order_blocker;          /* the last to end of those that it waits for, or NONE */
+    Index order_call;             /* the call that made it wait for that one, or NONE */
+    Reason reason;                /* the verdict */
+    uint8_t order_cause;          /* CAUSE_NONE without an order gate */
+    uint8_t room, next_cause;     /* RoomBeside its blocker; the Cause that it would meet without this one */
+    bool is_late, is_selected;    /* late: held by more than the host and its recorded order */
+} Verdict;
+
+/* A stretch in which the host was doing something other than launching as fast as it goes. */
+typedef struct {
+    Time start, end;
+    Reason reason;
+    Index site;
+} HostStretch;
+
+typedef enum { STATE_IDLE, STATE_COPYING, STATE_ROOM, STATE_FULL, STATE_UNKNOWN, STATE_COUNT } GpuState;
+
+typedef struct {
+    Time by_state[CAUSE_COUNT][STATE_COUNT];
+    Time waiting[CAUSE_COUNT]; /* CAUSE_CONCURRENT's time, by what still waited */
+} Ledger;
+
+enum { MAX_DEPTH = 256, MATRIX_STREAMS = 32 };
+
+typedef struct {
+    Index stream;
+    uint64_t kernels, copies;
+    Time op_time; /* the sum of its operations' durations */
+} StreamUse;
+
+typedef struct {
+    uint64_t kernels, copies, max_concurrency;
+    Time span, busy, kernel_busy, concurrent;
+    Time at_depth[MAX_DEPTH + 1]; /* by kernels running; the last also holds all deeper */
+    Time copying, copy_overlap, communicating, communication_overlap; /* overlap: with a computing kernel */
+    double mean_concurrency;                                          /* this and the next: while a kernel runs */
+    double sms_covered, held[RESOURCE_COUNT];                         /* mean shares of the GPU */
+    ARRAY(StreamUse) streams;                                         /* busiest first */
+    Time matrix[MATRIX_STREAMS][MATRIX_STREAMS];                      /* both streams had something running */
+} Concurrency;
+
+typedef struct {
+    bool is_selected;
+    Intervals windows; /* the time that is measured */
+    Indices by_issue;
+    ARRAY(HostStretch) host;
+    Concurrency concurrency;
+    Time warm_up_end; /* LONG_AGO for a run that never repeats */
+    Ledger ledger;
+    Time warm_up[CAUSE_COUNT][STATE_COUNT]; /* the part of the ledger that is warm-up */
+    Time warm_up_ns, sure_gain, gain;       /* the gains leave warm-up out; `sure_gain` needs no independence */
+    char *headline;
+} GpuAnalysis;
+
+typedef struct {
+    Reason reason; /* this and the next are of the costliest occurrence */
+    Index waiter;
+    Interval example;
+    Index gpu, site;
+    Text range;
+    uint64_t count;
+    Time ns, gain, sure_gain;
+    Time usual_duration; /* contention only: the mean when it runs alone */
+    bool is_warm_up, is_mixed; /* mixed: it merges kernels of several names */
+    bool needs_independence, delays_small_work;
+    char *title, *evidence, *advice;
+} Finding;
+
+/* The part of a trace to measure. Verdicts always draw on all of it. */
+typedef struct {
+    Time from, to;     /* from the trace's origin */
+    const char *range; /* an NVTX range's name, or NULL */
+    int64_t device;    /* or -1 */
+} Selection;
+
+#define SELECT_ALL ((Selection){0, NEVER, NULL, -1})
+
+typedef struct {
+    const Trace *trace;
+    Footprint *footprints; /* for each signature */
+    Order order;
+    Verdict *verdicts; /* for each operation */
+    Time *alone;       /* for each kernel: measured time in which no other ran */
+    GpuAnalysis *gpus;
+    ARRAY(Finding) findings; /* best first, warm-up last */
+} Analysis;
+
+/* The trace must be linked, and outlive the result. */
+Analysis analysis_run(const Trace *trace, const Selection *selection);
+void analysis_free(Analysis *analysis);
+
+static inline const Op *analysis_op(const Analysis *analysis, Index op)
+{
+    return op == NONE ? NULL : &analysis->trace->ops.items[op];
+}
+
+static inline const Footprint *analysis_footprint(const Analysis *analysis, Index op)
+{
+    return &analysis->footprints[analysis->trace->ops.items[op].signature];
+}
+
+/* Whether `running`, alone on the GPU, keeps `waiter` out until its last wave. */
+bool analysis_fills_gpu(const Analysis *analysis, Index running, Index waiter);
+
+/* Whether a kernel that waits for room is communication, or much smaller than what it waits for. */
+bool analysis_is_small_work(const Analysis *analysis, const Reason *reason, Index waiter);
+
+static inline Time ledger_total(const Time by_state[STATE_COUNT])
+{
+    Time total = 0;
+    for (GpuState state = 0; state < STATE_COUNT; state++)
+        total += by_state[state];
+    return total;
+}
+
+#endif

@@ -1,0 +1,99 @@
+/* Every cause, declared once. Renderers know none of them by name. */
+#ifndef ANALYSIS_CAUSES_H
+#define ANALYSIS_CAUSES_H
+
+#include "model/trace.h"
+
+typedef enum {
+    CAUSE_NONE,
+    CAUSE_LAUNCH_LATENCY,
+    CAUSE_HOST_GAP,
+    CAUSE_HOST_SYNC,
+    CAUSE_IMPLICIT_SYNC,
+    CAUSE_SLOW_CALL,
+    CAUSE_LAUNCH_QUEUE_FULL,
+    CAUSE_TRACER,
+    CAUSE_SAME_STREAM,
+    CAUSE_DEFAULT_STREAM,
+    CAUSE_EVENT_WAIT,
+    CAUSE_GRAPH_EDGE,
+    CAUSE_HOST_FUNCTION,
+    CAUSE_LAZY_LOADING,
+    CAUSE_HARDWARE_QUEUE,
+    CAUSE_COPY_ENGINE,
+    CAUSE_TIME_SLICE,
+    CAUSE_RESOURCES,
+    CAUSE_HEAD_OF_LINE,
+    CAUSE_UNEXPLAINED,
+    CAUSE_CONCURRENT, /* this and the next: the ledger only */
+    CAUSE_NO_MORE_WORK,
+    CAUSE_CONTENTION, /* this and the rest: findings only */
+    CAUSE_UNDERFILLED,
+    CAUSE_TAIL,
+    CAUSE_COUNT
+} Cause;
+
+typedef enum { GATE_NONE, GATE_HOST, GATE_ORDER, GATE_QUEUE, GATE_ROOM } GateKind;
+
+/* Texts may hold {waiter}, {blocker}, {call}, {stream} and {detail}. */
+typedef struct {
+    const char *name;
+    GateKind gate;
+    bool orders_data; /* the program may rely on it, so removing it needs the kernels to be independent */
+    const char *title, *advice;
+} CauseInfo;
+
+extern const CauseInfo causes[CAUSE_COUNT];
+
+typedef enum {
+    DETAIL_NONE,
+    DETAIL_CALL,
+    DETAIL_LAUNCH_BLOCKING,
+    DETAIL_LOCAL_MEMORY,
+    DETAIL_MEMORY_WAIT,
+    DETAIL_TIMED_EVENT,
+    DETAIL_RESOURCES,
+    DETAIL_CARVEOUT,
+    DETAIL_GRID_LIMIT,
+    DETAIL_COOPERATIVE,
+    DETAIL_CLUSTER,
+    DETAIL_EXTRA_WAVE,
+    DETAIL_EXPOSED_COMMUNICATION,
+    DETAIL_RULED_OUT,
+    DETAIL_RECORDS_LOST,
+    DETAIL_NO_LAUNCH_RECORD,
+    DETAIL_NO_SHAPE,
+    DETAIL_COUNT
+} Detail;
+
+typedef enum { CONFIDENCE_OBSERVED, CONFIDENCE_MODELLED, CONFIDENCE_INFERRED } Confidence;
+
+typedef struct {
+    Index blocker; /* the operation that held it, or that the call waited for; or NONE */
+    Index call;    /* the call that held it or made it wait; or NONE */
+    uint8_t cause, detail, resources, confidence;
+} Reason;
+
+static inline Reason reason_of(Cause cause, Detail detail, Confidence confidence, Index blocker, Index call)
+{
+    return (Reason){blocker, call, (uint8_t)cause, (uint8_t)detail, 0, (uint8_t)confidence};
+}
+
+/* NULL where there is none. */
+const char *reason_detail(const Trace *trace, const Reason *reason);
+const char *reason_blocker_name(const Trace *trace, const Reason *reason);
+
+const char *confidence_name(Confidence confidence);
+
+/* The ordinary delay between the last gate opening and the start. */
+#define HAND_OVER (20 * MICROSECOND)
+/* Recorded ends lie up to this long after the last block has retired, and so after what it released has begun. */
+#define END_BLUR (3 * MICROSECOND)
+
+/* Whether something that opened at `gate` can be what let an operation start at `start`. */
+static inline bool times_agree(Time gate, Time start)
+{
+    return gate >= start - HAND_OVER && gate <= start + END_BLUR;
+}
+
+#endif

@@ -1,0 +1,117 @@
+#include "analysis/host_calls.h"
+
+enum { POLLING_LOOP_QUERIES = 3 };
+
+/* How a call divides around the end of an operation. `wait` is 0 unless that ended inside it. */
+typedef struct {
+    Index op;
+    Time wait, rest;
+} Split;
+
+static Split split_at_end_of(const Analysis *analysis, const Call *call, Index op)
+{
+    if (op == NONE)
+        return (Split){NONE, 0, 0};
+    const Process *process = &analysis->trace->processes.items[call_process(analysis->trace, call)];
+    Time end = analysis_op(analysis, op)->end;
+    if (end <= call->start || end > call->end + END_BLUR + process->lag)
+        return (Split){NONE, 0, 0};
+    return (Split){op, end - call->start, max_of(0, call->end - end)};
+}
+
+/* For calls that are known to wait. A free takes up to half a millisecond more by itself. */
+static bool mostly_waited(Split split)
+{
+    return split.wait && (split.wait >= split.rest || (split.wait > HAND_OVER && split.rest < MILLISECOND / 2));
+}
+
+/* For any other call, where only a long wait that ends just as the GPU drains is more than chance. */
+static bool surely_waited(const Call *call, Split split)
+{
+    bool allocates = call->kind == CCT_CALL_ALLOC || call->kind == CCT_CALL_ALLOC_MANAGED;
+    return allocates ? split.wait >= 5 * MILLISECOND && split.rest <= split.wait / 50
+                     : split.wait >= MILLISECOND / 2 && split.rest <= split.wait / 20;
+}
+
+static bool is_polling_loop(const Call *call, Split split)
+{
+    if (!(call->flags & CCT_FLAG_WAS_BUSY) || call->value < POLLING_LOOP_QUERIES)
+        return false;
+    Time period = (call->end - call->start) / call->value;
+    return period < HAND_OVER || (split.wait && split.rest <= 2 * period + HAND_OVER);
+}
+
+static bool grew_local_memory(const Analysis *analysis, Index own_op, Split drain)
+{
+    if (own_op == NONE || drain.op == NONE)
+        return false;
+    const Trace *trace = analysis->trace;
+    const Op *own = analysis_op(analysis, own_op), *first = trace->ops.items + trace->gpus.items[own->gpu].first_op;
+    for (const Op *earlier = own; earlier-- > first;)
+        if (earlier->is_kernel && op_context(trace, earlier) == op_context(trace, own))
+            return own->local_mb > earlier->local_mb;
+    return false;
+}
+
+static bool copies_in_call(const Analysis *analysis, const Call *call, Index own_op)
+{
+    return own_op != NONE && (call->kind == CCT_CALL_COPY_BLOCKING ||
+                              op_signature(analysis->trace, analysis_op(analysis, own_op))->is_pageable);
+}
+
+static Reason waited(Cause cause, Detail detail, Index call, Split split)
+{
+    return reason_of(cause, detail, CONFIDENCE_OBSERVED, split.op, call);
+}
+
+/* CAUSE_NONE unless the launch, copy or set waited for the GPU. */
+static Reason classify_issuing(const Analysis *analysis, Index index, Index own_op, Split drain)
+{
+    const Call *call = &analysis->trace->calls.items[index];
+    Split own = split_at_end_of(analysis, call, own_op);
+    if (call->found_queue_full && call->end - call->start > HAND_OVER)
+        return reason_of(CAUSE_LAUNCH_QUEUE_FULL, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, index);
+    if (copies_in_call(analysis, call, own_op)) {
+        Split ahead = split_at_end_of(analysis, call, analysis->verdicts[own_op].order_blocker);
+        if (ahead.wait > HAND_OVER || mostly_waited(own))
+            return waited(CAUSE_IMPLICIT_SYNC, DETAIL_CALL, index, ahead.wait ? ahead : own);
+    } else if (analysis->trace->processes.items[call_process(analysis->trace, call)].launch_blocking && own.wait) {
+        return waited(CAUSE_IMPLICIT_SYNC, DETAIL_LAUNCH_BLOCKING, index, own);
+    } else if (drain.wait > HAND_OVER && grew_local_memory(analysis, own_op, drain)) {
+        return waited(CAUSE_IMPLICIT_SYNC, DETAIL_LOCAL_MEMORY, index, drain);
+    } else if (call->loaded_code && drain.wait > SLOW_CALL && drain.wait >= drain.rest) {
+        return waited(CAUSE_LAZY_LOADING, DETAIL_NONE, index, drain);
+    }
+    return reason_of(CAUSE_NONE, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
+}
+
+Reason host_call_classify(const Analysis *analysis, Index index, Index own_op)
+{
+    const Call *call = &analysis->trace->calls.items[index];
+    Time duration = call->end - call->start;
+    Split split = split_at_end_of(analysis, call, analysis->order.awaited[index]);
+    bool queries = call->kind == CCT_CALL_STREAM_QUERY || call->kind == CCT_CALL_EVENT_QUERY;
+
+    if (queries) {
+        if (is_polling_loop(call, split))
+            return waited(CAUSE_HOST_SYNC, DETAIL_CALL, index, split);
+        if (call->value > 1) /* the time between occasional queries is the program's own */
+            return reason_of(duration > MILLISECOND ? CAUSE_HOST_GAP : CAUSE_LAUNCH_LATENCY, DETAIL_NONE,
+                             CONFIDENCE_OBSERVED, NONE, NONE);
+    } else if (call_is_explicit_wait(call)) {
+        /* A long one may have waited for what leaves no record, such as a host function. */
+        if (split.wait || duration > SLOW_CALL)
+            return waited(CAUSE_HOST_SYNC, DETAIL_CALL, index, split);
+    } else if (call_issues_work(call)) {
+        Reason reason = classify_issuing(analysis, index, own_op, split);
+        if (reason.cause != CAUSE_NONE)
+            return reason;
+    } else if (call->kind == CCT_CALL_FREE && mostly_waited(split)) {
+        return waited(CAUSE_IMPLICIT_SYNC, DETAIL_CALL, index, split);
+    }
+    if (!queries && surely_waited(call, split))
+        return reason_of(CAUSE_IMPLICIT_SYNC, DETAIL_CALL, CONFIDENCE_INFERRED, split.op, index);
+    if (duration > SLOW_CALL)
+        return reason_of(CAUSE_SLOW_CALL, DETAIL_CALL, CONFIDENCE_OBSERVED, NONE, index);
+    return reason_of(CAUSE_LAUNCH_LATENCY, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
+}

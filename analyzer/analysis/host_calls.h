@@ -1,0 +1,12 @@
+/* Whether a call held the host, and why. A call is blamed for waiting only if GPU work ended while it was held. */
+#ifndef ANALYSIS_HOST_CALLS_H
+#define ANALYSIS_HOST_CALLS_H
+
+#include "analysis/analysis.h"
+
+#define SLOW_CALL (100 * MICROSECOND)
+
+/* `own_op` is the last operation that the call issued, or NONE. CAUSE_LAUNCH_LATENCY for an ordinary call. */
+Reason host_call_classify(const Analysis *analysis, Index call, Index own_op);
+
+#endif

@@ -1,0 +1,257 @@
+#include "analysis/ledger.h"
+
+#include "analysis/timeline.h"
+#include "model/heap.h"
+
+#include <math.h>
+
+/* Of several waiting stream heads, the one of the lowest rank is nearest to running. */
+typedef enum { RANK_ROOM, RANK_QUEUE, RANK_CROSS_STREAM, RANK_STREAM } Rank;
+typedef enum { WAIT_PREDECESSOR, WAIT_ORDER, WAIT_VERDICT } WaitKind;
+
+/* A time in which an operation heads its stream and is held by one thing. */
+typedef struct {
+    Time start, end;
+    Index op;
+    uint8_t kind, rank;
+} Wait;
+
+typedef struct {
+    Analysis *analysis;
+    const Trace *trace;
+    GpuAnalysis *gpu;
+    ARRAY(Wait) waits;
+    KeyedArray current; /* a heap of waits that have begun */
+    size_t next_wait, next_issued, next_kernel, next_stretch;
+    Index last_to_start; /* of those issued */
+} Books;
+
+static void add_wait(Books *books, Index op, WaitKind kind, Rank rank, Time start, Time end)
+{
+    if (start < end)
+        ARRAY_ADD(books->waits, {start, end, op, (uint8_t)kind, (uint8_t)rank});
+}
+
+static Rank rank_of(Cause cause)
+{
+    if (causes[cause].gate == GATE_ROOM)
+        return RANK_ROOM;
+    if (cause == CAUSE_SAME_STREAM || cause == CAUSE_GRAPH_EDGE)
+        return RANK_STREAM;
+    return causes[cause].gate == GATE_ORDER ? RANK_CROSS_STREAM : RANK_QUEUE;
+}
+
+static void add_waits_of(Books *books, Index index)
+{
+    const Op *op = analysis_op(books->analysis, index);
+    const Verdict *verdict = &books->analysis->verdicts[index];
+    const Op *predecessor = analysis_op(books->analysis, verdict->predecessor);
+    const Op *blocker = analysis_op(books->analysis, verdict->order_blocker);
+    Time from = verdict->issued;
+    if (predecessor) {
+        Time until = min_of(predecessor->end, min_of(op->start, verdict->ordered));
+        add_wait(books, index, WAIT_PREDECESSOR, RANK_STREAM, max_of(from, predecessor->start), until);
+        from = max_of(from, until);
+    }
+    /* Until its blocker starts, the blocker is itself waiting, and is charged; but not if it is on another GPU. */
+    if (blocker && verdict->order_cause != CAUSE_SAME_STREAM)
+        add_wait(books, index, WAIT_ORDER, rank_of((Cause)verdict->order_cause),
+                 blocker->gpu == op->gpu ? max_of(from, blocker->start) : from, verdict->ordered);
+
+    Cause cause = (Cause)verdict->reason.cause;
+    if (!verdict->is_late || cause == CAUSE_NONE)
+        return;
+    from = max_of(from, verdict->ordered);
+    if (causes[cause].gate == GATE_ROOM || cause == CAUSE_COPY_ENGINE)
+        from = max_of(from, analysis_op(books->analysis, verdict->reason.blocker)->start);
+    add_wait(books, index, WAIT_VERDICT, rank_of(cause), from, op->start);
+}
+
+static Reason reason_of_wait(const Books *books, const Wait *wait)
+{
+    const Verdict *verdict = &books->analysis->verdicts[wait->op];
+    if (wait->kind == WAIT_PREDECESSOR)
+        return reason_of(CAUSE_SAME_STREAM, DETAIL_NONE, CONFIDENCE_OBSERVED, verdict->predecessor, NONE);
+    if (wait->kind == WAIT_VERDICT || (!verdict->is_late && verdict->reason.cause == verdict->order_cause))
+        return verdict->reason;
+    return reason_of((Cause)verdict->order_cause, DETAIL_NONE, CONFIDENCE_OBSERVED, verdict->order_blocker,
+                     verdict->order_call);
+}
+
+static void end_by(Charge *charge, Time time)
+{
+    if (time > charge->time.start)
+        charge->time.end = min_of(charge->time.end, time);
+}
+
+static Reason plain(Cause cause, Detail detail)
+{
+    return reason_of(cause, detail, CONFIDENCE_OBSERVED, NONE, NONE);
+}
+
+static bool charge_nearest_wait(Books *books, Charge *charge)
+{
+    Time now = charge->time.start;
+    for (; books->next_wait < books->waits.count && books->waits.items[books->next_wait].start <= now; books->next_wait++) {
+        const Wait *wait = &books->waits.items[books->next_wait];
+        heap_push(&books->current, (Keyed){(int64_t)wait->rank << 32 | wait->op, (Index)books->next_wait});
+    }
+    if (books->next_wait < books->waits.count)
+        end_by(charge, books->waits.items[books->next_wait].start);
+    while (books->current.count && books->waits.items[books->current.items[0].index].end <= now)
+        heap_pop(&books->current);
+    if (!books->current.count)
+        return false;
+    const Wait *wait = &books->waits.items[books->current.items[0].index];
+    end_by(charge, wait->end);
+    charge->waiter = wait->op;
+    charge->reason = reason_of_wait(books, wait);
+    return true;
+}
+
+/* Work is issued and no blocker runs: the ordinary hand-over, or else time that nothing accounts for. */
+static bool charge_hand_over(Books *books, const Slice *slice, Charge *charge)
+{
+    const Verdict *verdicts = books->analysis->verdicts;
+    const Indices *by_issue = &books->gpu->by_issue;
+    Time now = charge->time.start;
+    for (; books->next_issued < by_issue->count && verdicts[by_issue->items[books->next_issued]].issued <= now;
+         books->next_issued++)
+        books->last_to_start = (Index)max_of(books->last_to_start, by_issue->items[books->next_issued]);
+    if (books->next_issued < by_issue->count)
+        end_by(charge, verdicts[by_issue->items[books->next_issued]].issued);
+    if (slice->next_op == NONE || !books->next_issued || books->last_to_start < slice->next_op)
+        return false;
+
+    charge->waiter = verdicts[slice->next_op].issued <= now ? slice->next_op : books->last_to_start;
+    const Op *op = analysis_op(books->analysis, charge->waiter);
+    charge->reason = verdicts[charge->waiter].reason;
+    GateKind gate = causes[charge->reason.cause].gate;
+    Time hand_over_start = op->start - HAND_OVER - op_process(books->trace, op)->lag;
+    end_by(charge, hand_over_start);
+    if (now < hand_over_start && !slice->kernels && !slice->copies)
+        charge->reason = plain(CAUSE_UNEXPLAINED, op->call == NONE ? DETAIL_NO_LAUNCH_RECORD : DETAIL_RULED_OUT);
+    else if (gate == GATE_HOST || charge->reason.cause == CAUSE_NONE)
+        charge->reason = op->call == NONE ? plain(CAUSE_UNEXPLAINED, DETAIL_NO_LAUNCH_RECORD)
+                                          : plain(CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
+    return true;
+}
+
+static void charge_host(Books *books, Charge *charge)
+{
+    const GpuAnalysis *gpu = books->gpu;
+    Time now = charge->time.start;
+    books->next_kernel = (size_t)max_of((int64_t)books->next_kernel, (int64_t)books->next_issued);
+    while (books->next_kernel < gpu->by_issue.count &&
+           !analysis_op(books->analysis, gpu->by_issue.items[books->next_kernel])->is_kernel)
+        books->next_kernel++;
+    if (books->next_kernel == gpu->by_issue.count) {
+        charge->reason = plain(CAUSE_NO_MORE_WORK, DETAIL_NONE);
+        return;
+    }
+    charge->waiter = gpu->by_issue.items[books->next_kernel];
+    const Op *next = analysis_op(books->analysis, gpu->by_issue.items[books->next_issued]);
+    charge->reason = next->call == NONE ? plain(CAUSE_UNEXPLAINED, DETAIL_NO_LAUNCH_RECORD)
+                                        : plain(CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
+    while (books->next_stretch < gpu->host.count && gpu->host.items[books->next_stretch].end <= now)
+        books->next_stretch++;
+    if (books->next_stretch < gpu->host.count) {
+        const HostStretch *stretch = &gpu->host.items[books->next_stretch];
+        end_by(charge, stretch->start <= now ? stretch->end : stretch->start);
+        if (stretch->start <= now) {
+            charge->reason = stretch->reason;
+            charge->site = stretch->site;
+        }
+    }
+    if (intervals_touch(&op_process(books->trace, next)->holes, now, charge->time.end - 1))
+        charge->reason = plain(CAUSE_UNEXPLAINED, DETAIL_RECORDS_LOST);
+}
+
+static bool has_room_beside(const Books *books, Charge *charge)
+{
+    const Footprint *running = analysis_footprint(books->analysis, charge->running);
+    Time last_wave_start = footprint_last_wave_start(running, analysis_op(books->analysis, charge->running));
+    uint64_t blocks = running->resident;
+    if (running->occupancy.waves > 1) {
+        end_by(charge, last_wave_start);
+        if (charge->time.start < last_wave_start)
+            return false;
+        blocks = running->last_wave;
+    }
+    charge->free_share = 1 - running->share * (double)blocks / (double)running->resident;
+    const Footprint *waiter = charge->waiter == NONE ? NULL : analysis_footprint(books->analysis, charge->waiter);
+    return waiter && footprint_is_known(waiter) ? footprint_leaves_room(running, blocks, waiter)
+                                                : blocks < running->occupancy.capacity;
+}
+
+static GpuState find_state(const Books *books, const Slice *slice, Charge *charge)
+{
+    if (!slice->kernels)
+        return slice->copies ? STATE_COPYING : STATE_IDLE;
+    if (slice->shapeless)
+        return STATE_UNKNOWN;
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        charge->free_share = fmax(0, fmin(charge->free_share, 1 - slice->held[resource]));
+    /* For a wait at the room gate, the verdict has placed the blocks already. */
+    if (causes[charge->reason.cause].gate == GATE_ROOM)
+        return charge->reason.detail == DETAIL_RESOURCES ? STATE_FULL : STATE_ROOM;
+    bool room = slice->kernels == 1 ? has_room_beside(books, charge) : charge->free_share > 0;
+    return room ? STATE_ROOM : STATE_FULL;
+}
+
+bool ledger_is_warm_up_cause(Cause cause)
+{
+    return causes[cause].gate == GATE_HOST || cause == CAUSE_LAZY_LOADING || cause == CAUSE_UNEXPLAINED;
+}
+
+static Charge charge_from(Books *books, const Slice *slice, Time now)
+{
+    Charge charge = {.time = {now, slice->end},
+                     .waiter = NONE,
+                     .running = slice->kernels == 1 ? slice->only_kernel : NONE,
+                     .site = NONE,
+                     .free_share = 1,
+                     .is_concurrent = slice->depth >= 2};
+    end_by(&charge, books->gpu->warm_up_end);
+    if (slice->depth == 1 && slice->kernels > 1) {
+        charge.waiter = slice->latest_kernel;
+        charge.reason = plain(CAUSE_TIME_SLICE, DETAIL_NONE);
+    } else if (!charge_nearest_wait(books, &charge) && !charge_hand_over(books, slice, &charge)) {
+        charge_host(books, &charge);
+    }
+    charge.state = find_state(books, slice, &charge);
+    charge.is_warm_up = now < books->gpu->warm_up_end && ledger_is_warm_up_cause((Cause)charge.reason.cause);
+    return charge;
+}
+
+static void enter(GpuAnalysis *gpu, const Charge *charge)
+{
+    Time length = charge->time.end - charge->time.start;
+    gpu->ledger.by_state[charge->is_concurrent ? CAUSE_CONCURRENT : charge->reason.cause][charge->state] += length;
+    if (charge->is_concurrent) {
+        gpu->ledger.waiting[charge->reason.cause] += length;
+    } else if (charge->is_warm_up) {
+        gpu->warm_up[charge->reason.cause][charge->state] += length;
+        gpu->warm_up_ns += length;
+    }
+}
+
+void ledger_draw_up(Analysis *analysis, Index gpu, ChargeSink *sink, void *context)
+{
+    Books books = {.analysis = analysis, .trace = analysis->trace, .gpu = &analysis->gpus[gpu]};
+    for (Index i = analysis->trace->gpus.items[gpu].first_op; i < analysis->trace->gpus.items[gpu].end_op; i++)
+        add_waits_of(&books, i);
+    SORT(books.waits, NULL);
+
+    Timeline timeline = timeline_open(analysis, gpu, NULL);
+    for (const Slice *slice; (slice = timeline_next(&timeline));) {
+        for (Time now = slice->start; now < slice->end;) {
+            Charge charge = charge_from(&books, slice, now);
+            enter(books.gpu, &charge);
+            sink(context, &charge);
+            now = charge.time.end;
+        }
+    }
+    free(books.waits.items);
+    free(books.current.items);
+}

@@ -1,0 +1,26 @@
+/* Divides a GPU's span, to the nanosecond, among what held back the work nearest to running. */
+#ifndef ANALYSIS_LEDGER_H
+#define ANALYSIS_LEDGER_H
+
+#include "analysis/analysis.h"
+
+typedef struct {
+    Interval time;
+    Reason reason; /* also while kernels are concurrent: then it is what still waits */
+    Index waiter;  /* NONE for CAUSE_NO_MORE_WORK */
+    Index running; /* the one kernel that runs, or NONE */
+    Index site;
+    GpuState state;
+    double free_share; /* of the GPU */
+    bool is_concurrent, is_warm_up;
+} Charge;
+
+typedef void ChargeSink(void *context, const Charge *charge);
+
+/* Fills in the GPU's ledger, and passes on every charge in the order of time. */
+void ledger_draw_up(Analysis *analysis, Index gpu, ChargeSink *sink, void *context);
+
+/* Whether time of this cause is set apart while the run warms up. */
+bool ledger_is_warm_up_cause(Cause cause);
+
+#endif

@@ -1,0 +1,50 @@
+/* The dependency graph: what CUDA's ordering rules make each operation wait for.
+ * Nodes below the trace's count of operations are those operations; the rest are markers. */
+#ifndef ANALYSIS_ORDER_H
+#define ANALYSIS_ORDER_H
+
+#include "analysis/causes.h"
+
+typedef enum {
+    MARKER_PASSING,     /* passes waits on and takes no time: an event record or wait, either end of a graph */
+    MARKER_TIMED_EVENT, /* the same, and holds its hardware queue meanwhile */
+    MARKER_UNTIMED,     /* takes a time that is not recorded: a host function, a memory wait, a prefetch */
+    MARKER_HOST_WAIT,   /* a synchronize call or a query; nothing depends on it */
+} MarkerKind;
+
+typedef struct {
+    Index call, stream; /* the stream may be NONE */
+    MarkerKind kind;
+} Marker;
+
+typedef struct {
+    Index from;
+    Cause cause;
+} Edge;
+
+typedef struct {
+    Index first_edge, edge_count;
+} Node;
+
+typedef struct {
+    Index op_count;
+    ARRAY(Node) nodes;
+    ARRAY(Marker) markers;
+    ARRAY(Edge) edges;
+    Indices sequence; /* every node, in the order of issue; each comes after all that it waits for */
+    Index *awaited;   /* for each call: the last to end of the operations issued before it in its context, or NONE */
+} Order;
+
+Order order_build(const Trace *trace);
+void order_free(Order *order);
+
+/* Whether operation `later` waits for `earlier`, however indirectly. `link` gets the least obvious kind of edge on
+ * the way. */
+bool order_depends(const Order *order, Index later, Index earlier, Cause *link);
+
+static inline const Marker *order_marker(const Order *order, Index node)
+{
+    return node < order->op_count ? NULL : &order->markers.items[node - order->op_count];
+}
+
+#endif

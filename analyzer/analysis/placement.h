@@ -1,0 +1,35 @@
+/* Where the blocks of several kernels lie. Each block goes to the SM with room for most of its kind. */
+#ifndef ANALYSIS_PLACEMENT_H
+#define ANALYSIS_PLACEMENT_H
+
+#include "analysis/occupancy.h"
+
+enum { PLACEMENT_MAX_GROUPS = 48 };
+
+/* SMs that hold the same. */
+typedef struct {
+    uint32_t sms;
+    uint32_t used[RESOURCE_COUNT];
+    uint32_t carveout; /* set by the first block to arrive; 0 while empty, or if not known */
+} SmGroup;
+
+typedef struct {
+    GpuLimits gpu;
+    uint32_t group_count;
+    SmGroup groups[PLACEMENT_MAX_GROUPS];
+} Placement;
+
+typedef struct {
+    uint64_t blocks;          /* that fit now */
+    uint64_t blocks_on_paper; /* that would, if an SM in use could change its carveout */
+    ResourceSet limits;       /* what closes most SMs */
+} Room;
+
+void placement_init(Placement *placement, const GpuLimits *gpu);
+
+/* Places up to `blocks`, and returns how many found room. */
+uint64_t placement_add(Placement *placement, const Occupancy *kernel, uint32_t carveout, uint64_t blocks);
+
+Room placement_room(const Placement *placement, const Occupancy *kernel, uint32_t carveout);
+
+#endif

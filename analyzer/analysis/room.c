@@ -1,0 +1,203 @@
+#include "analysis/room.h"
+
+enum { MAX_PROBES = 4, MAX_LOOKAHEAD = 16, SMS_PER_CLUSTER_GROUP = 16 };
+
+/* The kernels that ran at one instant, and where their blocks lay. */
+typedef struct {
+    Placement placement;
+    uint32_t kernels;
+    Index largest, first_unplaced; /* unplaced: it still had blocks to place, ahead of the waiter's */
+    Index released;                /* the last to end by the waiter's start */
+    bool shapes_known;
+} Scene;
+
+static int32_t priority_of(const Trace *trace, const Op *op)
+{
+    const Call *call = op_call(trace, op);
+    if (call && call->flags & CCT_FLAG_PRIORITY)
+        return (int32_t)call->value;
+    return trace->streams.items[op_user_stream(trace, op)].priority;
+}
+
+/* Green contexts have SMs of their own; other contexts take turns, or under MPS share them all. */
+static bool shares_sms(const Trace *trace, const Op *a, const Op *b)
+{
+    const Context *first = op_context(trace, a), *second = op_context(trace, b);
+    return first == second || (first->turn == second->turn && !first->sms && !second->sms);
+}
+
+static bool runs_at(const Analysis *analysis, Index other, const Op *waiter, Time time)
+{
+    const Op *op = analysis_op(analysis, other);
+    return op->is_kernel && op->start <= time && time < op->end && shares_sms(analysis->trace, op, waiter);
+}
+
+/* A kernel has placed all its blocks once a later one of no higher priority has started. */
+static bool was_followed(const Analysis *analysis, const Indices *recent, const Index *kernel, Time time)
+{
+    const Op *op = analysis_op(analysis, *kernel);
+    for (const Index *later = kernel + 1; later < recent->items + recent->count; later++)
+        if (runs_at(analysis, *later, op, time) && analysis_op(analysis, *later)->start > op->start + HAND_OVER &&
+            priority_of(analysis->trace, analysis_op(analysis, *later)) >= priority_of(analysis->trace, op))
+            return true;
+    return false;
+}
+
+static void look_at(const Analysis *analysis, Index waiter, const Indices *recent, Time time, Scene *scene)
+{
+    const Op *op = analysis_op(analysis, waiter);
+    placement_init(&scene->placement, &analysis->trace->gpus.items[op->gpu].limits);
+    if (op_context(analysis->trace, op)->sms)
+        scene->placement.groups[0].sms = op_context(analysis->trace, op)->sms;
+    scene->kernels = 0;
+    scene->largest = scene->first_unplaced = scene->released = NONE;
+    scene->shapes_known = true;
+    double largest_share = 0;
+    FOR_EACH (index, *recent) {
+        if (!runs_at(analysis, *index, op, time))
+            continue;
+        const Op *other = analysis_op(analysis, *index);
+        const Footprint *footprint = analysis_footprint(analysis, *index);
+        scene->kernels++;
+        if (times_agree(other->end, op->start) &&
+            (scene->released == NONE || footprint->share >= analysis_footprint(analysis, scene->released)->share))
+            scene->released = *index;
+        if (!footprint_is_known(footprint)) {
+            scene->shapes_known = false;
+            continue;
+        }
+        bool in_tail = footprint->occupancy.waves > 1 && was_followed(analysis, recent, index, time);
+        uint64_t wanted = in_tail ? footprint->last_wave : footprint->occupancy.blocks;
+        uint64_t placed = placement_add(&scene->placement, &footprint->occupancy, footprint->carveout,
+                                        in_tail ? wanted : footprint->resident);
+        if (placed < wanted && !in_tail && scene->first_unplaced == NONE &&
+            priority_of(analysis->trace, other) <= priority_of(analysis->trace, op))
+            scene->first_unplaced = *index;
+        double share = footprint->share * (double)placed / (double)footprint->resident;
+        if (share > largest_share) {
+            largest_share = share;
+            scene->largest = *index;
+        }
+    }
+}
+
+static Room room_for(const Scene *scene, const Footprint *footprint)
+{
+    return placement_room(&scene->placement, &footprint->occupancy, footprint->carveout);
+}
+
+/* A kernel that stood ahead in the line, found no room, and started together with the waiter. */
+static Index find_waiting_ahead(const Analysis *analysis, Index waiter, const Scene *scene, Time time)
+{
+    const Trace *trace = analysis->trace;
+    const Op *op = analysis_op(analysis, waiter);
+    const Gpu *gpu = &trace->gpus.items[op->gpu];
+    Time ready = max_of(analysis->verdicts[waiter].issued, analysis->verdicts[waiter].ordered);
+    Index end = (Index)min_of(gpu->end_op, (int64_t)waiter + MAX_LOOKAHEAD);
+    for (Index i = (Index)max_of(gpu->first_op, (int64_t)waiter - MAX_LOOKAHEAD); i < end; i++) {
+        const Op *other = analysis_op(analysis, i);
+        const Verdict *verdict = &analysis->verdicts[i];
+        const Footprint *footprint = analysis_footprint(analysis, i);
+        if (i == waiter || !footprint_is_known(footprint) || other->start <= time || !verdict->is_late ||
+            !times_agree(other->start, op->start) || !shares_sms(trace, other, op))
+            continue;
+        int order = compare(priority_of(trace, other), priority_of(trace, op));
+        bool ahead = order < 0 || (order == 0 && max_of(verdict->issued, verdict->ordered) <= ready + END_BLUR);
+        if (ahead && !room_for(scene, footprint).blocks)
+            return i;
+    }
+    return NONE;
+}
+
+static Reason held_by(Cause cause, Detail detail, Index blocker)
+{
+    return reason_of(cause, detail, detail == DETAIL_CLUSTER ? CONFIDENCE_INFERRED : CONFIDENCE_MODELLED, blocker, NONE);
+}
+
+static Reason judge_kernel(const Analysis *analysis, Index waiter, const Scene *scene, Time time)
+{
+    const Footprint *footprint = analysis_footprint(analysis, waiter);
+    const Shape *shape = &op_signature(analysis->trace, analysis_op(analysis, waiter))->shape;
+    Room room = room_for(scene, footprint);
+    bool released = scene->released != NONE;
+    Index blocker = released && scene->largest != NONE &&
+                            analysis_footprint(analysis, scene->released)->share * 4 >=
+                                analysis_footprint(analysis, scene->largest)->share
+                        ? scene->released
+                        : scene->largest;
+
+    if (!room.blocks_on_paper && blocker != NONE) {
+        Reason reason = held_by(CAUSE_RESOURCES, DETAIL_RESOURCES, blocker);
+        reason.resources = (uint8_t)room.limits;
+        return reason;
+    }
+    if (released && scene->kernels >= footprint->gpu.resident_grids)
+        return held_by(CAUSE_RESOURCES, DETAIL_GRID_LIMIT, scene->released);
+    if (!room.blocks && blocker != NONE && (scene->first_unplaced == NONE || blocker == scene->released))
+        return held_by(CAUSE_RESOURCES, DETAIL_CARVEOUT, blocker);
+    if (released && shape->cooperative && room.blocks < footprint->occupancy.blocks)
+        return held_by(CAUSE_RESOURCES, DETAIL_COOPERATIVE, scene->released);
+    Index ahead = scene->first_unplaced != NONE ? scene->first_unplaced : find_waiting_ahead(analysis, waiter, scene, time);
+    if (ahead != NONE)
+        return held_by(CAUSE_HEAD_OF_LINE, DETAIL_NONE, ahead);
+    /* A cluster lies within one group of SMs, and each group may be one place short. */
+    uint64_t size = shape_cluster_blocks(shape), groups = footprint->gpu.sms / SMS_PER_CLUSTER_GROUP + 1;
+    if (released && size > 1 && room.blocks <= (size - 1) * groups)
+        return held_by(CAUSE_RESOURCES, DETAIL_CLUSTER, scene->released);
+    return held_by(CAUSE_NONE, DETAIL_NONE, NONE);
+}
+
+/* Just before the start, and just before each end near it: the end may be what made room. */
+static size_t choose_probes(const Analysis *analysis, const Op *op, const Indices *recent, Time probes[MAX_PROBES])
+{
+    size_t count = 0;
+    probes[count++] = op->start - MICROSECOND;
+    for (size_t i = recent->count; i-- > 0 && count + 1 < MAX_PROBES;) {
+        const Op *other = analysis_op(analysis, recent->items[i]);
+        if (other->is_kernel && times_agree(other->end, op->start))
+            probes[count++] = min_of(other->end, op->start) - END_BLUR;
+    }
+    probes[count++] = op->start - HAND_OVER;
+    return count;
+}
+
+Opening room_find_opening(const Analysis *analysis, Index waiter, const Indices *recent)
+{
+    const Op *op = analysis_op(analysis, waiter);
+    Time probes[MAX_PROBES];
+    size_t count = choose_probes(analysis, op, recent, probes);
+    for (size_t i = 0; footprint_is_known(analysis_footprint(analysis, waiter)) && i < count; i++) {
+        Scene scene;
+        look_at(analysis, waiter, recent, probes[i], &scene);
+        Reason reason = judge_kernel(analysis, waiter, &scene, probes[i]);
+        if (reason.cause != CAUSE_NONE)
+            return (Opening){op->start, reason};
+    }
+    return (Opening){.time = LONG_AGO};
+}
+
+RoomBeside room_beside(const Analysis *analysis, Index waiter, Index blocker, const Indices *recent)
+{
+    enum { MAX_KERNELS_PLACED = 8 };
+    const Op *op = analysis_op(analysis, waiter), *other = analysis_op(analysis, blocker);
+    if (!op->is_kernel || !other->is_kernel || other->gpu != op->gpu)
+        return ROOM_YES;
+    const Footprint *own = analysis_footprint(analysis, waiter), *running = analysis_footprint(analysis, blocker);
+    if (!footprint_is_known(own) || !footprint_is_known(running))
+        return ROOM_UNKNOWN;
+    if (running->occupancy.waves > 1 || !footprint_leaves_room(running, running->resident, own))
+        return ROOM_NO;
+
+    uint64_t blocks = 0;
+    FOR_EACH (index, *recent)
+        blocks += runs_at(analysis, *index, op, other->end - 1) ? analysis_footprint(analysis, *index)->resident : 0;
+    if (blocks < own->gpu.sms || blocks == running->resident)
+        return ROOM_YES;
+    if (recent->count > MAX_KERNELS_PLACED)
+        return ROOM_UNKNOWN;
+    Scene scene;
+    look_at(analysis, waiter, recent, other->end - 1, &scene);
+    if (scene.first_unplaced != NONE || !room_for(&scene, own).blocks)
+        return ROOM_NO;
+    return scene.shapes_known ? ROOM_YES : ROOM_UNKNOWN;
+}

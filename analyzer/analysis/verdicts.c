@@ -1,0 +1,211 @@
+/* Names, for each operation, the gate that opened last. */
+#include "analysis/room.h"
+#include "model/sort.h"
+
+enum { MAX_RECENT = 300 }; /* more than any GPU runs at once */
+
+typedef struct {
+    Analysis *analysis;
+    const Trace *trace;
+    Indices recent;
+    Time *stretch_starts; /* for each of the GPU's operations: the last issue before its own, or NEVER */
+    Index first_op;
+} Judge;
+
+static Reason unexplained(Detail detail)
+{
+    return reason_of(CAUSE_UNEXPLAINED, detail, CONFIDENCE_OBSERVED, NONE, NONE);
+}
+
+static Reason order_reason(const Judge *judge, const Verdict *verdict)
+{
+    bool on_memory =
+        verdict->order_call != NONE && judge->trace->calls.items[verdict->order_call].kind == CCT_CALL_MEMORY_WAIT;
+    return reason_of((Cause)verdict->order_cause, on_memory ? DETAIL_MEMORY_WAIT : DETAIL_NONE, CONFIDENCE_OBSERVED,
+                     verdict->order_blocker, verdict->order_call);
+}
+
+static bool starts_beside_another(const Judge *judge, const Op *op)
+{
+    FOR_EACH (index, judge->recent) {
+        const Op *other = analysis_op(judge->analysis, *index);
+        if (other->end > op->start && (other->is_kernel || !op->is_kernel) &&
+            op_context(judge->trace, other)->turn == op_context(judge->trace, op)->turn)
+            return true;
+    }
+    return false;
+}
+
+static Reason judge_prompt(const Judge *judge, Index index)
+{
+    const Op *op = analysis_op(judge->analysis, index);
+    const Verdict *verdict = &judge->analysis->verdicts[index];
+    const Call *call = op_call(judge->trace, op);
+    /* A copy whose call waits for it counts as issued when it starts, but was queued when the call began. */
+    bool queued_in_call = call && !op->is_kernel && op->start <= call->end && verdict->ordered > call->start &&
+                          times_agree(verdict->ordered, op->start);
+    if (verdict->ordered > verdict->issued || queued_in_call)
+        return order_reason(judge, verdict);
+    Time from = judge->stretch_starts[index - judge->first_op];
+    if (from == NEVER || !call)
+        return reason_of(CAUSE_NONE, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
+    return host_explain(judge->analysis, index, from, starts_beside_another(judge, op));
+}
+
+static Reason find_copy_ahead(const Judge *judge, const Op *op)
+{
+    CctTransferKind kind = op_signature(judge->trace, op)->transfer;
+    for (size_t i = judge->recent.count; !op->is_kernel && i-- > 0;) {
+        const Op *other = analysis_op(judge->analysis, judge->recent.items[i]);
+        if (!other->is_kernel && other->stream != op->stream && times_agree(other->end, op->start) &&
+            (op_signature(judge->trace, other)->transfer == kind || (op->channel && other->channel == op->channel)))
+            return reason_of(CAUSE_COPY_ENGINE, DETAIL_NONE, CONFIDENCE_OBSERVED, judge->recent.items[i], NONE);
+    }
+    return unexplained(DETAIL_NONE);
+}
+
+static Reason find_other_context(const Judge *judge, const Op *op)
+{
+    enum { CONTEXT_SWITCH = 500 * MICROSECOND };
+    /* Another context's kernel is recorded as running through our turns too, or ends as the switch begins. */
+    const Op *first = analysis_op(judge->analysis, judge->first_op);
+    for (const Op *other = op; other-- > first && op - other <= MAX_RECENT;)
+        if (other->is_kernel && other->end > op->start - CONTEXT_SWITCH &&
+            op_context(judge->trace, other)->turn != op_context(judge->trace, op)->turn)
+            return reason_of(CAUSE_TIME_SLICE, DETAIL_NONE, CONFIDENCE_OBSERVED,
+                             (Index)(other - judge->trace->ops.items), NONE);
+    return unexplained(DETAIL_NONE);
+}
+
+static Reason untimed_reason(const Judge *judge, Index call_index, const Op *op)
+{
+    const Call *call = &judge->trace->calls.items[call_index];
+    if (call->kind == CCT_CALL_MEMORY_WAIT)
+        return reason_of(CAUSE_EVENT_WAIT, DETAIL_MEMORY_WAIT, CONFIDENCE_INFERRED, NONE, call_index);
+    Cause cause = call->stream == op_user_stream(judge->trace, op) ? CAUSE_SAME_STREAM : CAUSE_EVENT_WAIT;
+    if (call->kind == CCT_CALL_HOST_FUNCTION)
+        cause = CAUSE_HOST_FUNCTION;
+    else if (call->kind == CCT_CALL_EVENT_WAIT)
+        cause = CAUSE_EVENT_WAIT;
+    return reason_of(cause, DETAIL_NONE, CONFIDENCE_INFERRED, NONE, call_index);
+}
+
+/* Whether the blocker's own end, or start, marks the moment. Blocks that retire earlier leave no time to check. */
+static bool is_pinned_in_time(const Judge *judge, const Reason *reason, const Op *op)
+{
+    const Op *blocker = analysis_op(judge->analysis, reason->blocker);
+    return times_agree(blocker->end, op->start) || times_agree(blocker->start, op->start);
+}
+
+static Reason judge_late(const Judge *judge, Index index, const Suspects *suspects)
+{
+    const Op *op = analysis_op(judge->analysis, index);
+    const Call *call = op_call(judge->trace, op);
+    Reason reason = find_copy_ahead(judge, op);
+    if (reason.cause != CAUSE_UNEXPLAINED)
+        return reason;
+    if (suspects->queue.time > LONG_AGO)
+        return suspects->queue.reason;
+    if (!call)
+        return starts_beside_another(judge, op) || index == judge->first_op
+                   ? reason_of(CAUSE_NONE, DETAIL_NONE, CONFIDENCE_INFERRED, NONE, NONE)
+                   : unexplained(DETAIL_NO_LAUNCH_RECORD);
+
+    Opening room = room_find_opening(judge->analysis, index, &judge->recent);
+    if (room.time > LONG_AGO && (suspects->untimed == NONE || is_pinned_in_time(judge, &room.reason, op)))
+        return room.reason;
+    if (suspects->untimed != NONE)
+        return untimed_reason(judge, suspects->untimed, op);
+
+    const Op *ahead = analysis_op(judge->analysis, suspects->queue_ahead);
+    if (ahead && ahead->stream != op->stream && judge->analysis->verdicts[suspects->queue_ahead].is_late &&
+        times_agree(ahead->start, op->start))
+        return reason_of(CAUSE_HARDWARE_QUEUE, DETAIL_NONE, CONFIDENCE_INFERRED, suspects->queue_ahead, NONE);
+    if ((reason = find_other_context(judge, op)).cause != CAUSE_UNEXPLAINED)
+        return reason;
+    if (op->node && op->start <= call->end + HAND_OVER) /* the launch call was still feeding the graph to the GPU */
+        return reason_of(starts_beside_another(judge, op) ? CAUSE_NONE : CAUSE_LAUNCH_LATENCY, DETAIL_NONE,
+                         CONFIDENCE_INFERRED, NONE, NONE);
+    if (index == judge->first_op)
+        return reason_of(CAUSE_NONE, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
+    bool room_known = !op->is_kernel || footprint_is_known(analysis_footprint(judge->analysis, index));
+    FOR_EACH (other, judge->recent)
+        room_known &= !analysis_op(judge->analysis, *other)->is_kernel ||
+                      footprint_is_known(analysis_footprint(judge->analysis, *other));
+    return unexplained(room_known ? DETAIL_RULED_OUT : DETAIL_NO_SHAPE);
+}
+
+/* Where records are missing, only a recorded edge whose times agree still counts. */
+static bool lacks_records(const Judge *judge, Index index, const Reason *reason)
+{
+    const Op *op = analysis_op(judge->analysis, index);
+    const Verdict *verdict = &judge->analysis->verdicts[index];
+    const Intervals *holes = &op_process(judge->trace, op)->holes;
+    if (!holes->count || (!verdict->is_late && causes[reason->cause].gate == GATE_ORDER))
+        return false;
+    return intervals_touch(holes, min_of(verdict->issued, judge->stretch_starts[index - judge->first_op]), op->start);
+}
+
+static void look_ahead(const Judge *judge, Index index, Verdict *verdict)
+{
+    const Op *op = analysis_op(judge->analysis, index);
+    const Reason *reason = &verdict->reason;
+    GateKind gate = causes[reason->cause].gate;
+    Index blocker = reason->blocker;
+    if (gate == GATE_ROOM) {
+        verdict->room = reason->cause == CAUSE_HEAD_OF_LINE ? ROOM_YES : ROOM_NO;
+        return;
+    }
+    if (blocker != NONE && blocker != index && analysis_op(judge->analysis, blocker)->start <= op->start)
+        verdict->room = (uint8_t)room_beside(judge->analysis, index, blocker, &judge->recent);
+    Time blocker_start = blocker == NONE ? LONG_AGO : analysis_op(judge->analysis, blocker)->start;
+    if (gate == GATE_HOST && verdict->ordered > blocker_start && blocker != NONE)
+        verdict->next_cause = verdict->order_cause;
+    else if (gate == GATE_ORDER && reason->cause != CAUSE_SAME_STREAM && verdict->predecessor != NONE &&
+             blocker != NONE && analysis_op(judge->analysis, verdict->predecessor)->end > blocker_start)
+        verdict->next_cause = CAUSE_SAME_STREAM;
+    else if (verdict->room == ROOM_NO)
+        verdict->next_cause = CAUSE_RESOURCES;
+}
+
+/* A kernel's launch is explained from the last kernel's, so that a copy in between hides nothing. */
+static Time *find_stretch_starts(const Analysis *analysis, Index gpu)
+{
+    const Indices *by_issue = &analysis->gpus[gpu].by_issue;
+    Time *starts = memory_new(by_issue->count, sizeof *starts), last_kernel = NEVER, last_op = NEVER;
+    FOR_EACH (index, *by_issue) {
+        bool is_kernel = analysis_op(analysis, *index)->is_kernel;
+        starts[*index - analysis->trace->gpus.items[gpu].first_op] = is_kernel ? last_kernel : last_op;
+        last_op = analysis->verdicts[*index].issued;
+        last_kernel = is_kernel ? last_op : last_kernel;
+    }
+    return starts;
+}
+
+static void forget_ended(Judge *judge, Time before)
+{
+    size_t kept = 0;
+    FOR_EACH (index, judge->recent)
+        if (analysis_op(judge->analysis, *index)->end >= before && kept + 1 < MAX_RECENT)
+            judge->recent.items[kept++] = *index;
+    judge->recent.count = kept;
+}
+
+void verdicts_give(Analysis *analysis, Index gpu_index, const SuspectList *suspects)
+{
+    const Gpu *gpu = &analysis->trace->gpus.items[gpu_index];
+    Judge judge = {analysis, analysis->trace, {0}, find_stretch_starts(analysis, gpu_index), gpu->first_op};
+    size_t next_suspects = COUNT_BELOW(*suspects, gpu->first_op);
+    for (Index i = gpu->first_op; i < gpu->end_op; i++) {
+        Verdict *verdict = &analysis->verdicts[i];
+        forget_ended(&judge, analysis_op(analysis, i)->start - HAND_OVER - END_BLUR);
+        verdict->reason =
+            verdict->is_late ? judge_late(&judge, i, &suspects->items[next_suspects++]) : judge_prompt(&judge, i);
+        if (i != gpu->first_op && lacks_records(&judge, i, &verdict->reason))
+            verdict->reason = unexplained(DETAIL_RECORDS_LOST);
+        look_ahead(&judge, i, verdict);
+        ARRAY_ADD(judge.recent, i);
+    }
+    free(judge.recent.items);
+    free(judge.stretch_starts);
+}

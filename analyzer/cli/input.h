@@ -1,0 +1,37 @@
+/* What the verbs that read traces share: the options that narrow them, and loading. */
+#ifndef CLI_INPUT_H
+#define CLI_INPUT_H
+
+#include "cli/cli.h"
+
+#include <getopt.h>
+
+enum { OPTION_FROM = 256, OPTION_TO, OPTION_RANGE, OPTION_DEVICE, OPTION_FIRST_FREE };
+
+/* Ends a verb's table of options. */
+// clang-format off
+#define INPUT_OPTIONS                                                                                \
+    {"from", required_argument, NULL, OPTION_FROM}, {"to", required_argument, NULL, OPTION_TO},       \
+    {"range", required_argument, NULL, OPTION_RANGE}, {"device", required_argument, NULL, OPTION_DEVICE}, \
+    {"help", no_argument, NULL, 'h'}, {0}
+// clang-format on
+
+#define INPUT_HELP                                                                       \
+    "  --from TIME     only from this time after the trace began, such as 1.5s or 200ms\n" \
+    "  --to TIME       only until this time\n"                                             \
+    "  --range NAME    only work issued inside NVTX ranges of this name\n"                 \
+    "  --device N      only this GPU\n"
+
+typedef struct {
+    Trace trace;
+    Analysis analysis;
+} Input;
+
+/* Handles an option that the verb does not know itself. Returns 0, or the exit status after saying what is wrong. */
+int input_option(int option, char **argv, Selection *selection);
+
+/* Reads and analyses, and prints warnings. Returns 0, or the exit status; `input` needs input_free either way. */
+int input_load(Input *input, char *const *paths, size_t count, const Selection *selection);
+void input_free(Input *input);
+
+#endif

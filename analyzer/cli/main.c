@@ -1,0 +1,48 @@
+#include "cli/cli.h"
+
+#include <ccshim/version.h>
+#include <errno.h>
+#include <getopt.h>
+
+static const Verb *const verbs[] = {&run_verb, &report_verb, &why_verb, &export_verb, &plan_verb};
+
+static void print_usage(FILE *file)
+{
+    fputs("ccshim says why CUDA kernels did not overlap, and what to change.\n\n"
+          "Usage: ccshim VERB [ARGUMENTS]\n\n", file);
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        fprintf(file, "  %-8s%s\n    %s\n\n", verbs[i]->name, verbs[i]->summary, verbs[i]->example);
+    fputs("To record without ccshim run: LD_PRELOAD=libccshim.so ./app\n"
+          "See also: ccshim VERB --help, ccshim --version\n", file);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    bool wants_help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
+    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
+        if (wants_help && argc > 2 && strcmp(argv[2], verbs[i]->name) == 0)
+            return cli_help(verbs[i]);
+        if (strcmp(argv[1], verbs[i]->name) == 0)
+            return verbs[i]->run(argc - 1, argv + 1);
+    }
+    if (wants_help)
+        print_usage(stdout);
+    else if (strcmp(argv[1], "--version") == 0)
+        printf("ccshim %s (trace format %d)\n", CCSHIM_VERSION, CCT_VERSION);
+    else
+        return cli_fail("'%s' is not a verb. See: ccshim --help", argv[1]);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    opterr = 0;
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return cli_fail("cannot write the output: %s", strerror(errno));
+    return status;
+}

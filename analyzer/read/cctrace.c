@@ -1,0 +1,422 @@
+#include "read/cctrace.h"
+
+#include "read/chunks.h"
+#include "read/names.h"
+#include "read/ranges.h"
+#include "read/sites.h"
+
+#include <inttypes.h>
+
+/* How long a host record can wait in the shim before its chunk is closed. */
+#define CHUNK_DELAY (20 * MILLISECOND)
+
+typedef struct {
+    Trace *trace;
+    Index process;
+    Map signatures, call_names;
+    ARRAY(Text) name_pairs; /* a call's runtime name, then its driver name */
+    Frames frames;
+    RangeEnds range_ends;
+    uint64_t next_sequence, missing_chunks, lost_records, untimed_ops;
+    Time chunk_time, last_time;
+    bool finished, cupti_failed;
+} Reader;
+
+static Process *process_of(const Reader *reader)
+{
+    return &reader->trace->processes.items[reader->process];
+}
+
+static Text add_owned(Reader *reader, char *text)
+{
+    Text added = strings_add(&reader->trace->strings, text);
+    free(text);
+    return added;
+}
+
+static Time time_of(uint64_t stored)
+{
+    return stored < NEVER ? (Time)stored : NEVER - 1;
+}
+
+static bool read_interval(Reader *reader, uint64_t start, uint64_t duration, Interval *interval)
+{
+    if (!start || start >= NEVER || duration >= NEVER - start)
+        return false;
+    *interval = (Interval){(Time)start, (Time)(start + duration)};
+    reader->last_time = max_of(reader->last_time, interval->end);
+    return true;
+}
+
+static void add_chunk(Reader *reader, const uint64_t *row)
+{
+    Time time = time_of(row[CCT_CHUNK_TIME]);
+    if (row[CCT_CHUNK_SEQUENCE] != reader->next_sequence) {
+        reader->missing_chunks++;
+        ARRAY_ADD(process_of(reader)->holes, {reader->chunk_time - CHUNK_DELAY, max_of(time, reader->chunk_time)});
+    }
+    reader->next_sequence = row[CCT_CHUNK_SEQUENCE] + 1;
+    reader->chunk_time = time;
+}
+
+static void add_process(Reader *reader, const uint64_t *row)
+{
+    Process *process = process_of(reader);
+    process->pid = (uint32_t)row[CCT_PROCESS_PID];
+    process->start = time_of(row[CCT_PROCESS_START]);
+    process->host = (Text)row[CCT_PROCESS_HOST];
+    process->name = (Text)row[CCT_PROCESS_NAME];
+    process->command = (Text)row[CCT_PROCESS_COMMAND];
+    process->framework = (Text)row[CCT_PROCESS_FRAMEWORK];
+    process->is_python |= strncmp(trace_text(reader->trace, process->name), "python", strlen("python")) == 0;
+}
+
+static void add_variable(Reader *reader, const uint64_t *row)
+{
+    const char *name = trace_text(reader->trace, (Text)row[CCT_VARIABLE_NAME]);
+    Text value = (Text)row[CCT_VARIABLE_VALUE];
+    if (strcmp(name, "CUDA_LAUNCH_BLOCKING") == 0)
+        process_of(reader)->launch_blocking = strtol(trace_text(reader->trace, value), NULL, 10) != 0;
+    else if (strcmp(name, "CUDA_DEVICE_MAX_CONNECTIONS") == 0)
+        process_of(reader)->connections = value;
+}
+
+static Device *device_of(Reader *reader, uint64_t id)
+{
+    Index index = trace_device(reader->trace, reader->process, (uint32_t)id);
+    return &reader->trace->devices.items[index];
+}
+
+static void prefer_reported(uint32_t *limit, uint64_t reported)
+{
+    if (reported && reported <= 1 << 24)
+        *limit = (uint32_t)reported;
+}
+
+static void add_device(Reader *reader, const uint64_t *row)
+{
+    Device *device = device_of(reader, row[CCT_DEVICE_ID]);
+    device->name = (Text)row[CCT_DEVICE_NAME];
+    device->uuid = (Text)(row[CCT_DEVICE_MIG_UUID] ? row[CCT_DEVICE_MIG_UUID] : row[CCT_DEVICE_UUID]);
+    GpuLimits *limits = &device->limits;
+    uint32_t major = (uint32_t)row[CCT_DEVICE_MAJOR], minor = (uint32_t)row[CCT_DEVICE_MINOR];
+    /* A GPU newer than our table reports its sizes, and is taken to round them as the newest that we know. */
+    bool known = gpu_limits_of_capability(major, minor, limits) ||
+                 (row[CCT_DEVICE_WARPS_PER_SM] && gpu_limits_of_capability(12, 0, limits));
+    if (!known || row[CCT_DEVICE_SMS] > MAX_SMS) {
+        *limits = (GpuLimits){0};
+        return;
+    }
+    limits->major = major;
+    limits->minor = minor;
+    limits->sms = (uint32_t)row[CCT_DEVICE_SMS];
+    prefer_reported(&limits->warps_per_sm, row[CCT_DEVICE_WARPS_PER_SM]);
+    prefer_reported(&limits->blocks_per_sm, row[CCT_DEVICE_BLOCKS_PER_SM] % 256);
+    prefer_reported(&limits->registers_per_sm, row[CCT_DEVICE_REGISTERS_PER_SM]);
+    prefer_reported(&limits->shared_per_sm, row[CCT_DEVICE_SHARED_PER_SM]);
+    prefer_reported(&limits->registers_per_block, row[CCT_DEVICE_REGISTERS_PER_BLOCK]);
+    prefer_reported(&limits->threads_per_block, row[CCT_DEVICE_THREADS_PER_BLOCK]);
+}
+
+static void add_attribute(Reader *reader, const uint64_t *row)
+{
+    Device *device = device_of(reader, row[CCT_ATTRIBUTE_DEVICE]);
+    uint32_t value = (uint32_t)row[CCT_ATTRIBUTE_VALUE];
+    if (row[CCT_ATTRIBUTE_KEY] == CCT_ATTRIBUTE_MPS)
+        device->mps = value != 0;
+    else if (row[CCT_ATTRIBUTE_KEY] == CCT_ATTRIBUTE_RESERVED_SHARED)
+        device->reserved_shared = value;
+    else if (row[CCT_ATTRIBUTE_KEY] == CCT_ATTRIBUTE_SHARED_PER_BLOCK)
+        device->shared_per_block = value;
+}
+
+static Index context_on_device(Reader *reader, uint64_t id, uint64_t device_id)
+{
+    Index context = trace_context(reader->trace, reader->process, (uint32_t)id);
+    if (reader->trace->contexts.items[context].device == NONE)
+        reader->trace->contexts.items[context].device =
+            trace_device(reader->trace, reader->process, (uint32_t)device_id);
+    return context;
+}
+
+static void add_context(Reader *reader, const uint64_t *row)
+{
+    Trace *trace = reader->trace;
+    Index context = context_on_device(reader, row[CCT_CONTEXT_ID], row[CCT_CONTEXT_DEVICE]);
+    if (row[CCT_CONTEXT_PARENT]) {
+        Index parent = context_on_device(reader, row[CCT_CONTEXT_PARENT], row[CCT_CONTEXT_DEVICE]);
+        trace->contexts.items[context].parent = parent;
+        trace->contexts.items[context].sms = (uint32_t)row[CCT_CONTEXT_SMS] % MAX_SMS;
+    }
+}
+
+static void add_stream(Reader *reader, const uint64_t *row)
+{
+    Index index = trace_stream(reader->trace, reader->process, (uint32_t)row[CCT_STREAM_ID]);
+    Stream *stream = &reader->trace->streams.items[index];
+    stream->kind = row[CCT_STREAM_KIND] <= CCT_STREAM_LEGACY ? (CctStreamKind)row[CCT_STREAM_KIND] : CCT_STREAM_UNKNOWN;
+    stream->priority = (int32_t)(uint32_t)row[CCT_STREAM_PRIORITY];
+    if (stream->context == NONE)
+        stream->context = trace_context(reader->trace, reader->process, (uint32_t)row[CCT_STREAM_CONTEXT]);
+}
+
+static bool read_work(Reader *reader, const uint64_t *row, Op *op)
+{
+    Trace *trace = reader->trace;
+    Interval times;
+    if (!read_interval(reader, row[CCT_WORK_START], row[CCT_WORK_DURATION], &times)) {
+        reader->untimed_ops++;
+        return false;
+    }
+    *op = (Op){
+        .start = times.start,
+        .end = times.end,
+        .node = row[CCT_WORK_GRAPH_NODE],
+        .correlation = (uint32_t)row[CCT_WORK_CORRELATION],
+        .stream = trace_stream(trace, reader->process, (uint32_t)row[CCT_WORK_STREAM]),
+        .channel = row[CCT_WORK_CHANNEL_TYPE] ? (uint16_t)(row[CCT_WORK_CHANNEL] + 1) : 0,
+        .on_copy_engine = row[CCT_WORK_CHANNEL_TYPE] == 2,
+    };
+    Stream *stream = &trace->streams.items[op->stream];
+    if (stream->context == NONE || trace->contexts.items[stream->context].device == NONE)
+        stream->context = context_on_device(reader, row[CCT_WORK_CONTEXT], row[CCT_WORK_DEVICE]);
+    return true;
+}
+
+static Signature kernel_signature(Reader *reader, const uint64_t *row, const Shape *shape)
+{
+    Signature signature = {.shape = *shape, .is_optix = row[CCT_KERNEL_LAUNCH_TYPE] == CCT_LAUNCH_COMMAND_LIST};
+    const char *symbol = trace_text(reader->trace, (Text)row[CCT_KERNEL_NAME]);
+    signature.name = add_owned(reader, names_demangle(*symbol ? symbol : "unnamed kernel"));
+    const char *name = trace_text(reader->trace, signature.name);
+    signature.short_name = add_owned(reader, names_shorten(signature.is_optix ? "OptiX launch" : name));
+    signature.is_communication = names_is_communication(name);
+    return signature;
+}
+
+static void add_kernel(Reader *reader, const uint64_t *row)
+{
+    Op op;
+    if (!read_work(reader, row, &op))
+        return;
+    uint64_t type = row[CCT_KERNEL_LAUNCH_TYPE];
+    struct {
+        Text name;
+        Index context;
+        Shape shape;
+    } key = {(Text)row[CCT_KERNEL_NAME], reader->trace->streams.items[op.stream].context,
+             {.max_active_clusters = (uint32_t)row[CCT_KERNEL_MAX_ACTIVE_CLUSTERS],
+              .registers = (uint32_t)row[CCT_KERNEL_REGISTERS],
+              .static_shared = (uint32_t)row[CCT_KERNEL_STATIC_SHARED],
+              .dynamic_shared = (uint32_t)row[CCT_KERNEL_DYNAMIC_SHARED],
+              .executed_shared = (uint32_t)row[CCT_KERNEL_EXECUTED_SHARED],
+              .cooperative = type == CCT_LAUNCH_COOPERATIVE || type == CCT_LAUNCH_COOPERATIVE_MULTI_DEVICE}};
+    for (int axis = 0; axis < 3; axis++) {
+        key.shape.grid[axis] = (uint32_t)row[CCT_KERNEL_GRID_X + axis];
+        key.shape.block[axis] = (uint32_t)row[CCT_KERNEL_BLOCK_X + axis];
+        key.shape.cluster[axis] = (uint32_t)row[CCT_KERNEL_CLUSTER_X + axis];
+    }
+    Index *signature = map_slot(&reader->signatures, &key, sizeof key);
+    if (*signature == NONE) {
+        *signature = (Index)reader->trace->signatures.count;
+        ARRAY_ADD(reader->trace->signatures, kernel_signature(reader, row, &key.shape));
+    }
+    op.signature = *signature;
+    op.is_kernel = true;
+    op.local_mb = (uint16_t)(row[CCT_KERNEL_LOCAL_TOTAL] >> 20);
+    ARRAY_ADD(reader->trace->ops, op);
+}
+
+static void add_transfer(Reader *reader, const uint64_t *row)
+{
+    static const char *const names[] = {"copy", "upload", "download", "device copy", "host copy", "peer copy", "memset"};
+    Op op;
+    if (!read_work(reader, row, &op))
+        return;
+    uint64_t kind = row[CCT_TRANSFER_KIND] < COUNT_OF(names) ? row[CCT_TRANSFER_KIND] : CCT_TRANSFER_OTHER;
+    bool pageable =
+        row[CCT_TRANSFER_SOURCE] == CCT_MEMORY_PAGEABLE || row[CCT_TRANSFER_DESTINATION] == CCT_MEMORY_PAGEABLE;
+    Index *signature = map_slot(&reader->signatures, KEY(kind, pageable, row[CCT_TRANSFER_BYTES]));
+    if (*signature == NONE) {
+        Text name = add_owned(reader, memory_printf("%s%s", pageable ? "pageable " : "", names[kind]));
+        *signature = (Index)reader->trace->signatures.count;
+        ARRAY_ADD(reader->trace->signatures, {.name = name, .short_name = name, .bytes = row[CCT_TRANSFER_BYTES],
+                                              .transfer = (CctTransferKind)kind, .is_pageable = pageable});
+    }
+    op.signature = *signature;
+    ARRAY_ADD(reader->trace->ops, op);
+}
+
+static const Text *call_names(Reader *reader, Text callback_name)
+{
+    Index *pair = map_slot(&reader->call_names, &callback_name, sizeof callback_name);
+    if (*pair == NONE) {
+        *pair = (Index)reader->name_pairs.count;
+        Text driver = add_owned(reader, names_driver_call(trace_text(reader->trace, callback_name)));
+        ARRAY_ADD(reader->name_pairs, add_owned(reader, names_runtime_call(trace_text(reader->trace, driver))));
+        ARRAY_ADD(reader->name_pairs, driver);
+    }
+    return &reader->name_pairs.items[*pair];
+}
+
+static Index thread_of(Reader *reader, uint64_t id)
+{
+    return trace_thread(reader->trace, reader->process, (uint32_t)id);
+}
+
+static void add_call(Reader *reader, const uint64_t *row)
+{
+    enum { NOT_READY = 600 }; /* a query's answer, and no failure */
+    Trace *trace = reader->trace;
+    Interval times;
+    if (!read_interval(reader, row[CCT_CALL_START], row[CCT_CALL_DURATION], &times))
+        return;
+    const Text *names = call_names(reader, (Text)row[CCT_CALL_NAME]);
+    uint32_t context = (uint32_t)row[CCT_CALL_CONTEXT], stream = (uint32_t)row[CCT_CALL_STREAM];
+    Call call = {
+        .start = times.start,
+        .end = times.end,
+        .object = row[CCT_CALL_OBJECT],
+        .value = (uint32_t)row[CCT_CALL_VALUE],
+        .correlation = (uint32_t)row[CCT_CALL_CORRELATION],
+        .name = names[0],
+        .driver_name = names[1],
+        .thread = thread_of(reader, row[CCT_CALL_THREAD]),
+        .context = context ? trace_context(trace, reader->process, context) : NONE,
+        .stream = stream ? trace_stream(trace, reader->process, stream) : NONE,
+        .site = NONE,
+        .kind = row[CCT_CALL_KIND] < CCT_CALL_KIND_COUNT ? (uint8_t)row[CCT_CALL_KIND] : CCT_CALL_OTHER,
+        .flags = (uint8_t)row[CCT_CALL_FLAGS],
+        .failed = row[CCT_CALL_RESULT] && row[CCT_CALL_RESULT] != NOT_READY,
+    };
+    ARRAY_ADD(trace->calls, call);
+}
+
+static void add_overhead(Reader *reader, const uint64_t *row)
+{
+    Interval times;
+    if (row[CCT_OVERHEAD_KIND] <= CCT_OVERHEAD_SHIM_STACK &&
+        read_interval(reader, row[CCT_OVERHEAD_START], row[CCT_OVERHEAD_DURATION], &times))
+        ARRAY_ADD(reader->trace->overheads,
+                  {times.start, times.end, (uint32_t)row[CCT_OVERHEAD_CORRELATION],
+                   thread_of(reader, row[CCT_OVERHEAD_THREAD]), (CctOverheadKind)row[CCT_OVERHEAD_KIND]});
+}
+
+static void add_edge(Reader *reader, const uint64_t *row)
+{
+    ARRAY_ADD(reader->trace->graph_edges, {(int64_t)row[CCT_EDGE_NODE], row[CCT_EDGE_DEPENDENCY], reader->process});
+}
+
+static void add_range_end(Reader *reader, const uint64_t *row)
+{
+    if (row[CCT_RANGE_ACTION] <= CCT_RANGE_END)
+        ARRAY_ADD(reader->range_ends,
+                  {time_of(row[CCT_RANGE_TIME]), row[CCT_RANGE_KEY], thread_of(reader, row[CCT_RANGE_THREAD]),
+                   (Text)row[CCT_RANGE_DOMAIN], (Text)row[CCT_RANGE_NAME], (CctRangeAction)row[CCT_RANGE_ACTION]});
+}
+
+static void add_thread(Reader *reader, const uint64_t *row)
+{
+    Index thread = thread_of(reader, row[CCT_THREAD_ID]);
+    reader->trace->threads.items[thread].name = (Text)row[CCT_THREAD_NAME];
+}
+
+static void add_frame(Reader *reader, const uint64_t *row)
+{
+    ARRAY_ADD(reader->frames, {.call_start = time_of(row[CCT_FRAME_CALL_START]),
+                               .thread = thread_of(reader, row[CCT_FRAME_THREAD]),
+                               .depth = (uint32_t)row[CCT_FRAME_DEPTH],
+                               .module = (Text)row[CCT_FRAME_MODULE],
+                               .build_id = (Text)row[CCT_FRAME_BUILD_ID],
+                               .symbol = (Text)row[CCT_FRAME_SYMBOL],
+                               .address = row[CCT_FRAME_ADDRESS]});
+}
+
+static void add_script(Reader *reader, const uint64_t *row)
+{
+    process_of(reader)->is_python = true;
+    if (row[CCT_SCRIPT_TRACEBACK])
+        ARRAY_ADD(reader->frames, {.call_start = time_of(row[CCT_SCRIPT_CALL_START]),
+                                   .thread = thread_of(reader, row[CCT_SCRIPT_THREAD]),
+                                   .traceback = (Text)row[CCT_SCRIPT_TRACEBACK]});
+}
+
+static void add_loss(Reader *reader, const uint64_t *row)
+{
+    bool for_good = row[CCT_LOSS_REASON] == CCT_LOSS_CUPTI_FAILED;
+    Time from = time_of(row[CCT_LOSS_FROM]);
+    reader->cupti_failed |= for_good;
+    reader->lost_records += for_good ? 0 : (uint32_t)row[CCT_LOSS_COUNT];
+    ARRAY_ADD(process_of(reader)->holes,
+              {from - CHUNK_DELAY, for_good ? NEVER : max_of(from, time_of(row[CCT_LOSS_UNTIL]))});
+}
+
+static void add_end(Reader *reader, const uint64_t *row)
+{
+    reader->finished = true;
+    reader->last_time = max_of(reader->last_time, time_of(row[CCT_END_TIME]));
+}
+
+static void add_row(void *reader, CctTable table, const uint64_t *row)
+{
+    static void (*const adders[CCT_TABLE_COUNT])(Reader *, const uint64_t *) = {
+        [CCT_CHUNK] = add_chunk, [CCT_PROCESS] = add_process, [CCT_VARIABLE] = add_variable, [CCT_DEVICE] = add_device,
+        [CCT_ATTRIBUTE] = add_attribute, [CCT_CONTEXT] = add_context, [CCT_STREAM] = add_stream,
+        [CCT_KERNEL] = add_kernel, [CCT_TRANSFER] = add_transfer, [CCT_CALL] = add_call, [CCT_OVERHEAD] = add_overhead,
+        [CCT_EDGE] = add_edge, [CCT_RANGE] = add_range_end, [CCT_THREAD] = add_thread, [CCT_FRAME] = add_frame,
+        [CCT_SCRIPT] = add_script, [CCT_LOSS] = add_loss, [CCT_END] = add_end,
+    };
+    if (adders[table])
+        adders[table](reader, row);
+}
+
+static void warn_of_gaps(const Reader *reader, const ChunkCounts *counts)
+{
+    Trace *trace = reader->trace;
+    const char *path = trace_text(trace, process_of(reader)->path);
+    size_t warnings = trace->warnings.count;
+    if (counts->damaged || reader->missing_chunks)
+        trace_warn(trace, "%s is damaged; its %" PRIu64 " whole chunks are used", path, counts->whole);
+    else if (counts->is_cut || !reader->finished)
+        trace_warn(trace, "%s is cut short (the program was killed or still runs, or the copy is partial); its %" PRIu64
+                          " whole chunks are used", path, counts->whole);
+    if (reader->lost_records)
+        trace_warn(trace, "%s: %" PRIu64 " records were lost while recording", path, reader->lost_records);
+    if (reader->cupti_failed)
+        trace_warn(trace, "%s: CUPTI failed while recording, and nothing after that is known", path);
+    if (reader->untimed_ops)
+        trace_warn(trace, "%s: %" PRIu64 " operations have no valid times and are left out", path, reader->untimed_ops);
+    trace->incomplete |= trace->warnings.count > warnings;
+    trace->lost_records += reader->lost_records;
+}
+
+static bool was_read_before(const Reader *reader)
+{
+    const Process *mine = process_of(reader);
+    FOR_EACH (other, reader->trace->processes)
+        if (other != mine && mine->start && other->start == mine->start && other->pid == mine->pid &&
+            other->host == mine->host)
+            return true;
+    return false;
+}
+
+char *cctrace_read(Trace *trace, const char *path)
+{
+    Reader reader = {.trace = trace, .process = (Index)trace->processes.count};
+    ARRAY_ADD(trace->processes, {.path = add_owned(&reader, names_printable(path, strlen(path)))});
+    ChunkCounts counts = {0};
+    char *error = chunks_read(path, &trace->strings, add_row, &reader, &counts);
+    if (!error && was_read_before(&reader))
+        error = memory_printf("this recording is named twice");
+    if (!error) {
+        warn_of_gaps(&reader, &counts);
+        ranges_pair(trace, &reader.range_ends, reader.last_time);
+        sites_resolve(trace, &reader.frames);
+    }
+    map_free(&reader.signatures);
+    map_free(&reader.call_names);
+    free(reader.name_pairs.items);
+    free(reader.frames.items);
+    free(reader.range_ends.items);
+    return error;
+}

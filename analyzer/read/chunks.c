@@ -1,0 +1,188 @@
+#include "read/chunks.h"
+
+#include "read/names.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <zstd.h>
+
+typedef struct {
+    const uint8_t *next, *end;
+    bool overran;
+} Cursor;
+
+typedef struct {
+    Strings *strings;
+    ARRAY(Text) texts; /* of the current chunk */
+    RowSink *sink;
+    void *context;
+} Decoder;
+
+static uint32_t read_u32(const uint8_t *bytes)
+{
+    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+static inline uint64_t read_varint(Cursor *cursor)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; cursor->next < cursor->end && shift < 64; shift += 7) {
+        uint8_t byte = *cursor->next++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    cursor->overran = true;
+    return 0;
+}
+
+static Cursor read_part(Cursor *cursor)
+{
+    uint64_t size = read_varint(cursor);
+    if (size > (uint64_t)(cursor->end - cursor->next)) {
+        cursor->overran = true;
+        size = 0;
+    }
+    cursor->next += size;
+    return (Cursor){cursor->next - size, cursor->next, false};
+}
+
+static bool decode_strings(Decoder *decoder, Cursor record)
+{
+    while (record.next < record.end && !record.overran) {
+        Cursor part = read_part(&record);
+        char *text = names_printable((const char *)part.next, (size_t)(part.end - part.next));
+        ARRAY_ADD(decoder->texts, strings_add(decoder->strings, text));
+        free(text);
+    }
+    return !record.overran;
+}
+
+/* Columns that an older writer lacks read as 0; those of a newer one are left unread. */
+static bool decode_table(Decoder *decoder, CctTable table, Cursor record)
+{
+    const CctSchema *schema = cct_schema(table);
+    uint64_t rows = read_varint(&record), row[CCT_MAX_COLUMNS] = {0};
+    Cursor columns[CCT_MAX_COLUMNS];
+    unsigned width = 0;
+    while (width < schema->width && record.next < record.end)
+        columns[width++] = read_part(&record);
+    if (record.overran || (rows && !width))
+        return false;
+
+    for (; rows; rows--) {
+        for (unsigned i = 0; i < width; i++) {
+            uint64_t stored = read_varint(&columns[i]);
+            if (columns[i].overran || (schema->coding[i] == CCT_TEXT && stored > decoder->texts.count))
+                return false;
+            if (schema->coding[i] == CCT_DELTA)
+                row[i] += stored >> 1 ^ (0 - (stored & 1));
+            else
+                row[i] = schema->coding[i] == CCT_TEXT && stored ? decoder->texts.items[stored - 1] : stored;
+        }
+        decoder->sink(decoder->context, table, row);
+    }
+    return true;
+}
+
+static bool decode_content(Decoder *decoder, Cursor content)
+{
+    decoder->texts.count = 0;
+    bool valid = true;
+    while (valid && content.next < content.end) {
+        uint64_t type = read_varint(&content);
+        Cursor record = read_part(&content);
+        if (content.overran)
+            valid = false;
+        else if (type == CCT_STRINGS)
+            valid = decode_strings(decoder, record);
+        else if (type < CCT_TABLE_COUNT)
+            valid = decode_table(decoder, (CctTable)type, record);
+    }
+    return valid;
+}
+
+static bool decode_frame(Decoder *decoder, const uint8_t *frame, size_t frame_size)
+{
+    unsigned long long size = ZSTD_getFrameContentSize(frame, frame_size);
+    if (size > CCT_MAX_CHUNK_SIZE)
+        return false;
+    uint8_t *content = memory_new(size, 1);
+    bool valid = ZSTD_decompress(content, size, frame, frame_size) == size &&
+                 decode_content(decoder, (Cursor){content, content + size, false});
+    free(content);
+    return valid;
+}
+
+/* After damage, the next marker is tried; the frame's checksum tells a real chunk from a chance match. */
+static void decode_chunks(Decoder *decoder, const uint8_t *next, const uint8_t *end, ChunkCounts *counts)
+{
+    bool in_damage = false;
+    while (next && next < end) {
+        size_t left = (size_t)(end - next);
+        size_t size = left >= CCT_CHUNK_HEADER_SIZE ? read_u32(next + CCT_MARKER_SIZE) : left;
+        bool fits = CCT_CHUNK_HEADER_SIZE + size <= left;
+        if (fits && memcmp(next, CCT_CHUNK_MARKER, CCT_MARKER_SIZE) == 0 &&
+            decode_frame(decoder, next + CCT_CHUNK_HEADER_SIZE, size)) {
+            counts->whole++;
+            counts->is_cut = in_damage = false;
+            next += CCT_CHUNK_HEADER_SIZE + size;
+            continue;
+        }
+        if (!in_damage) {
+            counts->damaged++;
+            counts->is_cut = !fits;
+        }
+        in_damage = true;
+        next = memmem(next + 1, left - 1, CCT_CHUNK_MARKER, CCT_MARKER_SIZE);
+    }
+    counts->damaged -= counts->is_cut;
+}
+
+static char *check_header(const uint8_t *header, size_t size)
+{
+    if (size == 0)
+        return memory_printf("the file is empty. Was the program killed as CUDA started, or the disk full?");
+    if (memcmp(header, CCT_MAGIC, size < CCT_MAGIC_SIZE ? size : CCT_MAGIC_SIZE) != 0)
+        return memory_printf("not a ccshim trace. Record one with: ccshim run -- ./app");
+    if (size < CCT_HEADER_SIZE)
+        return memory_printf("the file is cut off within its header, so it holds no records");
+    uint32_t version = read_u32(header + CCT_MAGIC_SIZE), features = read_u32(header + CCT_MAGIC_SIZE + 8);
+    if (version > CCT_VERSION)
+        return memory_printf("format version %u is newer than %d, the newest that this ccshim reads. Upgrade ccshim.",
+                             version, CCT_VERSION);
+    if (features)
+        return memory_printf("it needs features (%#x) of a newer ccshim. Upgrade ccshim.", features);
+    if (version == 0 || read_u32(header + CCT_MAGIC_SIZE + 4) < CCT_HEADER_SIZE)
+        return memory_printf("its header is damaged");
+    return NULL;
+}
+
+char *chunks_read(const char *path, Strings *strings, RowSink *sink, void *context, ChunkCounts *counts)
+{
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return memory_printf("%s", strerror(errno));
+    uint8_t header[CCT_HEADER_SIZE];
+    size_t size = fread(header, 1, sizeof header, file);
+    char *error = ferror(file) ? memory_printf("%s", strerror(errno)) : check_header(header, size);
+
+    /* Read, not mapped: it may be a pipe, or shrink under us. */
+    ARRAY(uint8_t) body = {0};
+    while (!error && !feof(file)) {
+        if (body.count == body.capacity)
+            body.items = memory_grow(body.items, body.count, &body.capacity, 1);
+        body.count += fread(body.items + body.count, 1, body.capacity - body.count, file);
+        if (ferror(file))
+            error = memory_printf("%s", strerror(errno));
+    }
+    fclose(file);
+    size_t rest_of_header = error ? 0 : read_u32(header + CCT_MAGIC_SIZE + 4) - CCT_HEADER_SIZE;
+    if (!error && rest_of_header < body.count) {
+        Decoder decoder = {.strings = strings, .sink = sink, .context = context};
+        decode_chunks(&decoder, body.items + rest_of_header, body.items + body.count, counts);
+        free(decoder.texts.items);
+    }
+    free(body.items);
+    return error;
+}

@@ -1,0 +1,28 @@
+/* Every form of output. */
+#ifndef RENDER_RENDER_H
+#define RENDER_RENDER_H
+
+#include "analysis/plan.h"
+#include "analysis/story.h"
+#include "render/json_writer.h"
+
+#include <stdio.h>
+
+typedef struct {
+    FILE *file;
+    bool colour;
+} Screen;
+
+void render_report(const Screen *screen, const Analysis *analysis, bool verbose);
+void render_tables(const Screen *screen, const Analysis *analysis, Index gpu);
+void render_story(const Screen *screen, const Analysis *analysis, const Story *story);
+void render_plan(const Screen *screen, const Plan *plan);
+
+void render_report_json(JsonWriter *writer, const Analysis *analysis, bool with_rows);
+void render_plan_json(JsonWriter *writer, const Plan *plan);
+void render_chrome_trace(JsonWriter *writer, const Analysis *analysis);
+
+/* An operation's shape and verdict, as members of an object that already has one. */
+void render_op_members(JsonWriter *writer, const Analysis *analysis, Index op);
+
+#endif
