@@ -4,6 +4,7 @@
 
 __global__ void increment(Job job, int *data, int count)
 {
+    begin_block(job);
     for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
         data[i]++;
     work(job);

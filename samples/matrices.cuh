@@ -6,11 +6,11 @@
 constexpr int TILE = 16;
 
 // c (size x size) = a (size x depth) * b (depth x size)
-__global__ void multiply(Job job, const float *a, const float *b, float *c, int size, int depth)
+__global__ void multiply(Job job, const unsigned *a, const unsigned *b, unsigned *c, int size, int depth)
 {
     begin_block(job);
     int row = blockIdx.y * TILE + threadIdx.y, column = blockIdx.x * TILE + threadIdx.x;
-    float sum = 0;
+    unsigned sum = 0;
     for (int k = 0; k < depth; k++)
         sum += a[row * depth + k] * b[k * size + column];
     c[row * size + column] = sum;
@@ -20,11 +20,12 @@ __global__ void multiply(Job job, const float *a, const float *b, float *c, int 
 inline bool multiply_twice(Sample &sample, int size, int depth)
 {
     cudaStream_t a = sample.stream(), b = sample.fixed ? sample.stream() : a;
-    std::vector<float> ones(size * depth, 1);
-    float *input, *products, corners[2];
-    CHECK(cudaMalloc(&input, ones.size() * sizeof(float)));
-    CHECK(cudaMalloc(&products, 2 * size * size * sizeof(float)));
-    CHECK(cudaMemcpy(input, ones.data(), ones.size() * sizeof(float), cudaMemcpyHostToDevice));
+    constexpr unsigned ELEMENT = 0x01010101;
+    size_t bytes = size * depth * sizeof(unsigned);
+    unsigned *input, *products, corners[2];
+    CHECK(cudaMalloc(&input, bytes));
+    CHECK(cudaMalloc(&products, 2 * size * size * sizeof(unsigned)));
+    CHECK(cudaMemset(input, 1, bytes));
     CHECK(cudaDeviceSynchronize());
 
     dim3 grid(size / TILE, size / TILE), block(TILE, TILE);
@@ -34,5 +35,5 @@ inline bool multiply_twice(Sample &sample, int size, int depth)
 
     // The last element of one product, and the first of the other.
     CHECK(cudaMemcpy(corners, products + size * size - 1, sizeof corners, cudaMemcpyDeviceToHost));
-    return corners[0] == depth && corners[1] == depth;
+    return corners[0] == depth * ELEMENT * ELEMENT && corners[1] == corners[0];
 }

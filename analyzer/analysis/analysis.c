@@ -4,8 +4,11 @@
 static int compare_findings(const void *left, const void *right)
 {
     const Finding *a = left, *b = right;
-    const int orders[] = {compare(a->is_warm_up, b->is_warm_up), compare(b->gain, a->gain), compare(b->ns, a->ns),
-                          compare(a->waiter, b->waiter), compare(a->reason.cause, b->reason.cause),
+    const int orders[] = {compare(a->is_warm_up, b->is_warm_up),
+                          compare(b->gain, a->gain),
+                          compare(b->ns, a->ns),
+                          compare(a->waiter, b->waiter),
+                          compare(a->reason.cause, b->reason.cause),
                           compare(a->example.start, b->example.start)};
     for (size_t i = 0; i < COUNT_OF(orders); i++)
         if (orders[i])
@@ -61,7 +64,7 @@ Analysis analysis_run(const Trace *trace, const Selection *selection)
         if (!analysis.gpus[gpu].is_selected)
             continue;
         concurrency_measure(&analysis, gpu);
-        analysis.gpus[gpu].warm_up_end = warm_up_find_end(&analysis, gpu);
+        warm_up_find(&analysis, gpu);
         findings_collect(&analysis, gpu);
     }
     put_into_words(&analysis);
@@ -79,12 +82,15 @@ bool analysis_fills_gpu(const Analysis *analysis, Index running, Index waiter)
 
 bool analysis_is_small_work(const Analysis *analysis, const Reason *reason, Index waiter)
 {
-    enum { MUCH_SMALLER = 4 };
-    if (causes[reason->cause].gate != GATE_ROOM)
+    enum {
+        MUCH_SMALLER = 4
+    };
+    if (causes[reason->cause].gate != GATE_ROOM || !analysis_op(analysis, waiter)->is_kernel)
         return false;
     const Footprint *own = analysis_footprint(analysis, waiter);
     return op_signature(analysis->trace, analysis_op(analysis, waiter))->is_communication ||
-           (own->occupancy.waves < 1 && own->share * MUCH_SMALLER < analysis_footprint(analysis, reason->blocker)->share);
+           (own->occupancy.waves < 1 &&
+            own->share * MUCH_SMALLER < analysis_footprint(analysis, reason->blocker)->share);
 }
 
 void analysis_free(Analysis *analysis)

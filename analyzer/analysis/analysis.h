@@ -5,17 +5,21 @@
 #include "analysis/footprint.h"
 #include "analysis/order.h"
 
-typedef enum { ROOM_UNKNOWN, ROOM_YES, ROOM_NO } RoomBeside;
+typedef enum {
+    ROOM_UNKNOWN,
+    ROOM_YES,
+    ROOM_NO
+} RoomBeside;
 
 typedef struct {
-    Time issued, ordered;         /* when the host and order gates opened; LONG_AGO if it had nothing to wait for */
-    Index predecessor;            /* the operation before it in its stream, or NONE */
-    Index order_blocker;          /* the last to end of those that it waits for, or NONE */
-    Index order_call;             /* the call that made it wait for that one, or NONE */
-    Reason reason;                /* the verdict */
-    uint8_t order_cause;          /* CAUSE_NONE without an order gate */
-    uint8_t room, next_cause;     /* RoomBeside its blocker; the Cause that it would meet without this one */
-    bool is_late, is_selected;    /* late: held by more than the host and its recorded order */
+    Time issued, ordered;      /* when the host and order gates opened; LONG_AGO if it had nothing to wait for */
+    Index predecessor;         /* the operation before it in its stream, or NONE */
+    Index order_blocker;       /* the last to end of those that it waits for, or NONE */
+    Index order_call;          /* the call that made it wait for that one, or NONE */
+    Reason reason;             /* the verdict */
+    uint8_t order_cause;       /* CAUSE_NONE without an order gate */
+    uint8_t room, next_cause;  /* RoomBeside its blocker; the Cause that it would meet without this one */
+    bool is_late, is_selected; /* late: held by more than the host and its recorded order */
 } Verdict;
 
 /* A stretch in which the host was doing something other than launching as fast as it goes. */
@@ -25,14 +29,24 @@ typedef struct {
     Index site;
 } HostStretch;
 
-typedef enum { STATE_IDLE, STATE_COPYING, STATE_ROOM, STATE_FULL, STATE_UNKNOWN, STATE_COUNT } GpuState;
+typedef enum {
+    STATE_IDLE,
+    STATE_COPYING,
+    STATE_ROOM,
+    STATE_FULL,
+    STATE_UNKNOWN,
+    STATE_COUNT
+} GpuState;
 
 typedef struct {
     Time by_state[CAUSE_COUNT][STATE_COUNT];
     Time waiting[CAUSE_COUNT]; /* CAUSE_CONCURRENT's time, by what still waited */
 } Ledger;
 
-enum { MAX_DEPTH = 256, MATRIX_STREAMS = 32 };
+enum {
+    MAX_DEPTH = 256,
+    MATRIX_STREAMS = 32
+};
 
 typedef struct {
     Index stream;
@@ -57,7 +71,8 @@ typedef struct {
     Indices by_issue;
     ARRAY(HostStretch) host;
     Concurrency concurrency;
-    Time warm_up_end; /* LONG_AGO for a run that never repeats */
+    Time warm_up_end;  /* LONG_AGO for a run that never repeats */
+    bool has_start_up; /* the GPU was far idler before that, so all that happened then is warm-up */
     Ledger ledger;
     Time warm_up[CAUSE_COUNT][STATE_COUNT]; /* the part of the ledger that is warm-up */
     Time warm_up_ns, sure_gain, gain;       /* the gains leave warm-up out; `sure_gain` needs no independence */
@@ -68,12 +83,15 @@ typedef struct {
     Reason reason; /* this and the next are of the costliest occurrence */
     Index waiter;
     Interval example;
+    Time example_gain;
     Index gpu, site;
     Text range;
     uint64_t count;
     Time ns, gain, sure_gain;
-    Time usual_duration; /* contention only: the mean when it runs alone */
-    bool is_warm_up, is_mixed; /* mixed: it merges kernels of several names */
+    Time usual_duration;      /* contention only: the mean when it runs alone */
+    const HostStretch *drain; /* the wait without which the host would have been ahead for most of this; or NULL */
+    Time after_drain;
+    bool is_warm_up, spans_streams, is_mixed; /* mixed: it merges kernels of several names */
     bool needs_independence, delays_small_work;
     char *title, *evidence, *advice;
 } Finding;
@@ -116,6 +134,9 @@ bool analysis_fills_gpu(const Analysis *analysis, Index running, Index waiter);
 
 /* Whether a kernel that waits for room is communication, or much smaller than what it waits for. */
 bool analysis_is_small_work(const Analysis *analysis, const Reason *reason, Index waiter);
+
+/* Ledger time after warm-up: of one cause, or of all with CAUSE_COUNT; in one state, or in all with STATE_COUNT. */
+Time ledger_steady(const GpuAnalysis *gpu, Cause cause, GpuState state);
 
 static inline Time ledger_total(const Time by_state[STATE_COUNT])
 {

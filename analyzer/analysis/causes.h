@@ -33,7 +33,13 @@ typedef enum {
     CAUSE_COUNT
 } Cause;
 
-typedef enum { GATE_NONE, GATE_HOST, GATE_ORDER, GATE_QUEUE, GATE_ROOM } GateKind;
+typedef enum {
+    GATE_NONE,
+    GATE_HOST,
+    GATE_ORDER,
+    GATE_QUEUE,
+    GATE_ROOM
+} GateKind;
 
 /* Texts may hold {waiter}, {blocker}, {call}, {stream} and {detail}. */
 typedef struct {
@@ -66,7 +72,11 @@ typedef enum {
     DETAIL_COUNT
 } Detail;
 
-typedef enum { CONFIDENCE_OBSERVED, CONFIDENCE_MODELLED, CONFIDENCE_INFERRED } Confidence;
+typedef enum {
+    CONFIDENCE_OBSERVED,
+    CONFIDENCE_MODELLED,
+    CONFIDENCE_INFERRED
+} Confidence;
 
 typedef struct {
     Index blocker; /* the operation that held it, or that the call waited for; or NONE */

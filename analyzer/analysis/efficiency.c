@@ -1,5 +1,6 @@
 #include "analysis/efficiency.h"
 
+#include "analysis/stages.h"
 #include "model/sort.h"
 
 #include <math.h>
@@ -7,7 +8,10 @@
 #define LONG_KERNEL (100 * MICROSECOND)
 #define NOTABLY_SLOWER 1.25
 #define NOTABLE_TAIL 0.1 /* of the kernel's time */
-enum { MIN_SAMPLES = 2, NEIGHBOURHOOD = 64 };
+enum {
+    MIN_SAMPLES = 2,
+    NEIGHBOURHOOD = 64
+};
 
 /* The launches of one signature. */
 typedef struct {
@@ -34,7 +38,8 @@ static bool *mark_entangled(const Analysis *analysis, const Gpu *gpu)
     for (Index i = gpu->first_op; i < gpu->end_op; i++) {
         const Reason *reason = &analysis->verdicts[i].reason;
         GateKind gate = causes[reason->cause].gate;
-        if (gate == GATE_NONE || gate == GATE_HOST || reason->cause == CAUSE_SAME_STREAM || reason->cause == CAUSE_GRAPH_EDGE)
+        if (gate == GATE_NONE || gate == GATE_HOST || reason->cause == CAUSE_SAME_STREAM ||
+            reason->cause == CAUSE_GRAPH_EDGE)
             continue;
         entangled[i] = true;
         if (reason->blocker != NONE)
@@ -49,7 +54,9 @@ static Launches *gather(const Analysis *analysis, const Gpu *gpu, const Time *cl
     bool *entangled = mark_entangled(analysis, gpu);
     for (Index i = gpu->first_op; i < gpu->end_op; i++) {
         const Op *op = analysis_op(analysis, i);
-        if (!op->is_kernel || !analysis->verdicts[i].is_selected || op_signature(analysis->trace, op)->is_communication)
+        if (!op->is_kernel || !analysis->verdicts[i].is_selected ||
+            op_signature(analysis->trace, op)->is_communication ||
+            warm_up_holds(&analysis->gpus[op->gpu], op->start, CAUSE_UNDERFILLED))
             continue;
         Launches *launches = &all[op->signature];
         Time duration = duration_of(analysis, i), alone = analysis->alone[i];
@@ -114,7 +121,11 @@ static void find_contention(Analysis *analysis, Index gpu, const Launches *launc
     ARRAY_ADD(analysis->findings,
               {.reason = reason_of(CAUSE_CONTENTION, extra_wave ? DETAIL_EXTRA_WAVE : DETAIL_NONE,
                                    extra_wave ? CONFIDENCE_MODELLED : CONFIDENCE_INFERRED, neighbour, NONE),
-               .waiter = op, .gpu = gpu, .site = NONE, .count = launches->beside_count, .usual_duration = alone,
+               .waiter = op,
+               .gpu = gpu,
+               .site = NONE,
+               .count = launches->beside_count,
+               .usual_duration = alone,
                .ns = (beside - alone) * (Time)launches->beside_count});
 }
 
@@ -130,10 +141,15 @@ static void find_empty_sms(Analysis *analysis, Index gpu, const Launches *launch
     Time gain = (Time)((double)ns * (1 - used)) - launches->lonely_claimed;
     if (used >= 0.5 || (double)gain < NOTABLE_TAIL * (double)launches->lonely_time)
         return;
-    ARRAY_ADD(analysis->findings,
-              {.reason = reason_of(has_tail ? CAUSE_TAIL : CAUSE_UNDERFILLED, DETAIL_NONE, CONFIDENCE_MODELLED, NONE, NONE),
-               .waiter = launches->longest_lonely, .gpu = gpu, .site = NONE, .count = launches->lonely_count, .ns = ns,
-               .gain = gain, .sure_gain = gain});
+    ARRAY_ADD(analysis->findings, {.reason = reason_of(has_tail ? CAUSE_TAIL : CAUSE_UNDERFILLED, DETAIL_NONE,
+                                                       CONFIDENCE_MODELLED, NONE, NONE),
+                                   .waiter = launches->longest_lonely,
+                                   .gpu = gpu,
+                                   .site = NONE,
+                                   .count = launches->lonely_count,
+                                   .ns = ns,
+                                   .gain = gain,
+                                   .sure_gain = gain});
 }
 
 void efficiency_find(Analysis *analysis, Index gpu, const Time *claimed)

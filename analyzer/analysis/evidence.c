@@ -24,10 +24,13 @@ static void describe_room(Words *words, const Analysis *analysis, Index waiter, 
         return;
     if (analysis_fills_gpu(analysis, blocker, waiter))
         describe_filling(words, analysis, blocker);
-    else if (footprint_is_known(own) && own->share + other->share <= 1)
-        words_sentence(words, "Not resources: both would fit (%s + %s blocks, %s of the GPU).",
+    else if (own->occupancy.capacity == other->occupancy.capacity && own->share + other->share <= 1)
+        words_sentence(words, "Not resources: both would fit (%s + %s of %s blocks).",
                        units_count(other->resident).text, units_count(own->resident).text,
-                       units_percent(own->share + other->share).text);
+                       units_count(own->occupancy.capacity).text);
+    else if (footprint_is_known(own) && own->share + other->share <= 1)
+        words_sentence(words, "Not resources: both would fit, with %s of the GPU to spare.",
+                       units_percent(1 - own->share - other->share).text);
     else if (footprint_is_known(own))
         words_sentence(words, "Not resources: %s leaves %s of the GPU free.", name_of(analysis, blocker),
                        units_percent(1 - other->share).text);
@@ -39,6 +42,12 @@ static void describe_host(Words *words, const Analysis *analysis, const Finding 
     const Reason *reason = &finding->reason;
     const Verdict *verdict = &analysis->verdicts[finding->waiter];
     const Concurrency *figures = &analysis->gpus[finding->gpu].concurrency;
+    if (reason->cause == CAUSE_LAUNCH_LATENCY && finding->drain) {
+        words_sentence(words, "The host was up to %s ahead when it waited, enough to hide %s of this idle time.",
+                       units_time(finding->drain->end - finding->drain->start).text,
+                       units_percent(share_of(finding->after_drain, finding->gain)).text);
+        return;
+    }
     if (reason->cause == CAUSE_LAUNCH_LATENCY) {
         words_sentence(words, "A kernel runs for %s on average, and the GPU waits %s for each late one.",
                        units_time(figures->kernel_busy / max_of(1, (Time)figures->kernels)).text,
@@ -50,6 +59,9 @@ static void describe_host(Words *words, const Analysis *analysis, const Finding 
         words_sentence(words, "The longest stretch was %s%s.",
                        units_time(finding->example.end - finding->example.start).text,
                        reason->cause == CAUSE_HOST_GAP ? ", in no CUDA call that can wait" : "");
+        if (finding->drain)
+            words_sentence(words, "Nothing was queued to hide it, because %s had drained the GPU.",
+                           trace_text(trace, trace->calls.items[finding->drain->reason.call].name));
         return;
     }
     const Call *call = &trace->calls.items[reason->call];
@@ -57,7 +69,7 @@ static void describe_host(Words *words, const Analysis *analysis, const Finding 
     if (call->name != call->driver_name)
         words_add(words, " (%s)", trace_text(trace, call->driver_name));
     words_add(words, " took %s%s.", units_time(call->end - call->start).text,
-              reason->cause == CAUSE_SLOW_CALL ? ", and waited for no GPU work" : "");
+              reason->cause == CAUSE_SLOW_CALL ? ", and waited for no other GPU work" : "");
     if (reason->blocker != NONE && verdict->ordered > analysis_op(analysis, reason->blocker)->start)
         words_sentence(words, "%s is ordered after that work anyway, so only idle time can be won.",
                        name_of(analysis, finding->waiter));
@@ -82,10 +94,14 @@ static void describe_wait(Words *words, const Analysis *analysis, const Finding 
         words_sentence(words, "The barrier is a %s on the default stream.",
                        trace_text(trace, trace->calls.items[reason->call].name));
 
-    if (reason->detail == DETAIL_CARVEOUT)
-        words_sentence(words, "The SMs were set to %s of shared memory, it asks for %s, and only an empty SM can change.",
-                       units_bytes(analysis_footprint(analysis, reason->blocker)->carveout).text,
-                       units_bytes(analysis_footprint(analysis, finding->waiter)->carveout).text);
+    if (reason->detail == DETAIL_CARVEOUT && reason->confidence == CONFIDENCE_INFERRED)
+        words_sentence(words,
+                       "It fits on paper, but uses more shared memory, and only an empty SM can change its carveout.");
+    else if (reason->detail == DETAIL_CARVEOUT)
+        words_sentence(words,
+                       "The SMs were set to %s of shared memory, it asks for %s, and only an empty SM can change.",
+                       units_bytes(analysis_footprint(analysis, reason->blocker)->carveout.sets).text,
+                       units_bytes(analysis_footprint(analysis, finding->waiter)->carveout.needs).text);
     else if (reason->detail == DETAIL_GRID_LIMIT)
         words_sentence(words, "The limit is %u.", trace->gpus.items[op->gpu].limits.resident_grids);
     else if (reason->detail == DETAIL_COOPERATIVE)

@@ -3,6 +3,10 @@
 #include "analysis/ledger.h"
 #include "analysis/stages.h"
 
+enum {
+    MAX_FOLLOWERS = 4
+};
+
 /* Findings are merged where all of this is the same. */
 typedef struct {
     uint8_t cause, detail, resources, is_warm_up;
@@ -16,8 +20,12 @@ typedef struct {
     Map by_key;
     Key last_key;
     Index last_finding;
-    Index *counted_in; /* this and the next two: for each operation */
+    Index *counted_in; /* this and the next three: for each operation */
+    Index *followers;  /* the first that waits for it last */
     Time *room_used, *claimed;
+    size_t next_stretch;
+    const HostStretch *last_drain;
+    Time lead; /* how far ahead of the GPU the host would still be, had that wait not held it */
 } Collector;
 
 static Text name_of(const Collector *collector, Index op)
@@ -35,10 +43,14 @@ static bool is_chain(Cause cause)
     return cause == CAUSE_SAME_STREAM || cause == CAUSE_GRAPH_EDGE;
 }
 
-/* Links of one stream's chain differ only in what can be done about them. */
+/* The links of streams' chains differ only in what can be done about them. */
 static Index chain_class(const Collector *collector, Index waiter, Index blocker)
 {
-    enum { WITH_ROOM, FULL, WITH_COPY };
+    enum {
+        WITH_ROOM,
+        FULL,
+        WITH_COPY
+    };
     const Analysis *analysis = collector->analysis;
     if (blocker == NONE)
         return WITH_ROOM;
@@ -56,11 +68,12 @@ static Key key_of(const Collector *collector, const Reason *reason, Index waiter
     if (reason->detail == DETAIL_EXPOSED_COMMUNICATION) {
         key.object = name_of(collector, reason->blocker);
     } else if (is_chain(cause)) {
-        key.subject = op_user_stream(collector->trace, analysis_op(collector->analysis, waiter));
         key.object = chain_class(collector, waiter, reason->blocker);
     } else if (causes[cause].gate == GATE_HOST && reason->call != NONE) {
         key.object = collector->trace->calls.items[reason->call].name;
         key.subject = site == NONE ? name_of(collector, waiter) : NONE - site;
+    } else if (reason->detail == DETAIL_RESOURCES && !analysis_is_small_work(collector->analysis, reason, waiter)) {
+        key.object = name_of(collector, reason->blocker);
     } else if (cause != CAUSE_LAUNCH_LATENCY && cause != CAUSE_TIME_SLICE && cause != CAUSE_TRACER &&
                cause != CAUSE_UNEXPLAINED) {
         key.subject = name_of(collector, waiter);
@@ -81,14 +94,17 @@ static Finding *finding_for(Collector *collector, Reason *reason, Index waiter, 
         Index *slot = map_slot(&collector->by_key, &key, sizeof key);
         if (*slot == NONE) {
             *slot = (Index)analysis->findings.count;
-            ARRAY_ADD(analysis->findings, {.reason = *reason, .waiter = waiter, .gpu = collector->gpu, .site = site,
-                                           .is_warm_up = is_warm_up});
+            ARRAY_ADD(
+                analysis->findings,
+                {.reason = *reason, .waiter = waiter, .gpu = collector->gpu, .site = site, .is_warm_up = is_warm_up});
         }
         collector->last_key = key;
         collector->last_finding = *slot;
     }
     Finding *finding = &analysis->findings.items[collector->last_finding];
     finding->is_mixed |= name_of(collector, waiter) != name_of(collector, finding->waiter);
+    finding->spans_streams |= op_user_stream(collector->trace, analysis_op(analysis, waiter)) !=
+                              op_user_stream(collector->trace, analysis_op(analysis, finding->waiter));
     return finding;
 }
 
@@ -103,20 +119,56 @@ static void count_once(Collector *collector, Finding *finding, Index waiter)
     }
 }
 
-/* Room is worth no more than the waiter takes to run, in the share of the GPU that is free. */
+/* Room is worth no more than the waiter, and what only waits for it, take to run, in the share of the GPU that is free.
+ */
 static Time room_gain(Collector *collector, const Charge *charge)
 {
     const Analysis *analysis = collector->analysis;
-    const Op *waiter = analysis_op(analysis, charge->waiter);
     if (charge->state != STATE_ROOM && charge->state != STATE_COPYING)
         return 0;
     /* Issued sooner, it would still have had to wait for its order. */
-    if (causes[charge->reason.cause].gate == GATE_HOST && analysis->verdicts[charge->waiter].ordered > charge->time.start)
+    if (causes[charge->reason.cause].gate == GATE_HOST &&
+        analysis->verdicts[charge->waiter].ordered > charge->time.start)
         return 0;
-    Time *used = &collector->room_used[charge->waiter];
-    Time usable = min_of(charge->time.end - charge->time.start, waiter->end - waiter->start - *used);
-    *used += usable;
+    Time left = charge->time.end - charge->time.start, usable = 0;
+    Index index = charge->waiter;
+    for (int hops = 0; index != NONE && left && hops < MAX_FOLLOWERS; hops++, index = collector->followers[index]) {
+        const Op *op = analysis_op(analysis, index);
+        if (hops && analysis->verdicts[index].issued >= charge->time.end)
+            break;
+        Time taken = min_of(left, op->end - op->start - collector->room_used[index]);
+        collector->room_used[index] += taken;
+        usable += taken;
+        left -= taken;
+        if (op->is_kernel && is_chain((Cause)charge->reason.cause))
+            break;
+    }
     return (Time)((double)usable * charge->free_share);
+}
+
+/* A wait costs little by itself, but the host then starts from behind, and its own time shows as idle GPU. */
+static void note_lost_lead(Collector *collector, Finding *finding, const Charge *charge)
+{
+    const GpuAnalysis *gpu = &collector->analysis->gpus[collector->gpu];
+    for (; collector->next_stretch < gpu->host.count &&
+           gpu->host.items[collector->next_stretch].end <= charge->time.start;
+         collector->next_stretch++) {
+        const HostStretch *stretch = &gpu->host.items[collector->next_stretch];
+        const Op *awaited = analysis_op(collector->analysis, stretch->reason.blocker);
+        if (causes[stretch->reason.cause].orders_data && awaited &&
+            awaited->end - stretch->start > collector->lead / 2) {
+            collector->lead = awaited->end - stretch->start;
+            collector->last_drain = stretch;
+        }
+    }
+    Time covered = min_of(collector->lead, charge->time.end - charge->time.start);
+    if (covered <= 0)
+        return;
+    collector->lead -= covered;
+    finding->after_drain += covered;
+    const HostStretch *drain = collector->last_drain;
+    if (!finding->drain || drain->end - drain->start > finding->drain->end - finding->drain->start)
+        finding->drain = drain;
 }
 
 static void take_charge(void *context, const Charge *charge)
@@ -132,19 +184,22 @@ static void take_charge(void *context, const Charge *charge)
     count_once(collector, finding, charge->waiter);
     Time length = charge->time.end - charge->time.start;
     finding->ns += length;
-    if (length > finding->example.end - finding->example.start) {
+    bool idle = charge->state == STATE_IDLE;
+    Time gain = cause == CAUSE_UNEXPLAINED || cause == CAUSE_TRACER ? 0 : idle ? length : room_gain(collector, charge);
+    if (gain > finding->example_gain ||
+        (!finding->example_gain && length > finding->example.end - finding->example.start)) {
         finding->example = charge->time;
+        finding->example_gain = gain;
         finding->reason = reason;
         finding->waiter = charge->waiter;
         finding->site = charge->site;
     }
-    if (cause == CAUSE_UNEXPLAINED || cause == CAUSE_TRACER)
-        return;
-
-    bool idle = charge->state == STATE_IDLE;
-    Time gain = idle ? length : room_gain(collector, charge);
+    if (idle && host_launching)
+        note_lost_lead(collector, finding, charge);
     finding->gain += gain;
-    if (!causes[cause].orders_data || (idle && causes[cause].gate == GATE_HOST))
+    /* A kernel that the host has yet to launch probably needs the copy that is running. */
+    bool needs_copy = causes[cause].gate == GATE_HOST && charge->state == STATE_COPYING;
+    if ((!causes[cause].orders_data && !needs_copy) || (idle && causes[cause].gate == GATE_HOST))
         finding->sure_gain += gain;
     if (!idle) {
         collector->claimed[charge->waiter] += gain;
@@ -162,9 +217,10 @@ static void add_uncharged_verdict(Collector *collector, Index index)
     Reason reason = verdict->reason;
     Cause cause = (Cause)reason.cause;
     bool on_host = causes[cause].gate == GATE_HOST;
-    if (!verdict->is_selected || cause == CAUSE_NONE || is_chain(cause) || (on_host && cause != CAUSE_LAUNCH_QUEUE_FULL))
+    if (!verdict->is_selected || cause == CAUSE_NONE || is_chain(cause) ||
+        (on_host && cause != CAUSE_LAUNCH_QUEUE_FULL))
         return;
-    bool is_warm_up = op->start <= analysis->gpus[collector->gpu].warm_up_end && ledger_is_warm_up_cause(cause);
+    bool is_warm_up = warm_up_holds(&analysis->gpus[collector->gpu], op->start - 1, cause);
     Index site = on_host ? collector->trace->calls.items[reason.call].site : NONE;
     count_once(collector, finding_for(collector, &reason, index, site, is_warm_up), index);
 }
@@ -177,8 +233,12 @@ void findings_collect(Analysis *analysis, Index gpu)
                            .gpu = gpu,
                            .last_finding = NONE,
                            .counted_in = memory_new_indices(2 * trace->ops.count),
+                           .followers = memory_new_indices(trace->ops.count),
                            .room_used = memory_new(trace->ops.count, sizeof(Time)),
                            .claimed = memory_new(trace->ops.count, sizeof(Time))};
+    for (Index i = trace->gpus.items[gpu].end_op; i-- > trace->gpus.items[gpu].first_op;)
+        if (analysis->verdicts[i].order_blocker != NONE)
+            collector.followers[analysis->verdicts[i].order_blocker] = i;
     size_t first = analysis->findings.count;
     ledger_draw_up(analysis, gpu, take_charge, &collector);
     for (Index i = trace->gpus.items[gpu].first_op; i < trace->gpus.items[gpu].end_op; i++)
@@ -188,6 +248,8 @@ void findings_collect(Analysis *analysis, Index gpu)
     for (size_t i = first; i < analysis->findings.count; i++) {
         Finding *finding = &analysis->findings.items[i];
         finding->needs_independence = finding->gain > finding->sure_gain;
+        if (finding->after_drain < finding->gain / 2)
+            finding->drain = NULL;
         finding->delays_small_work = analysis_is_small_work(analysis, &finding->reason, finding->waiter);
         if (!finding->is_warm_up && finding->reason.cause < CAUSE_CONTENTION) {
             analysis->gpus[gpu].gain += finding->gain;
@@ -196,6 +258,7 @@ void findings_collect(Analysis *analysis, Index gpu)
     }
     map_free(&collector.by_key);
     free(collector.counted_in);
+    free(collector.followers);
     free(collector.room_used);
     free(collector.claimed);
 }

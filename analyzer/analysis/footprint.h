@@ -8,7 +8,10 @@
 typedef struct {
     GpuLimits gpu; /* with a green context's own count of SMs */
     Occupancy occupancy;
-    uint32_t carveout, sms_covered;
+    Carveout carveout;
+    uint32_t sms_covered;
+    uint32_t shared_wanted; /* bytes per SM, were it filled with this kernel's blocks */
+    bool carveout_is_guessed;
     uint64_t resident, last_wave; /* blocks; both 0 if the shape or the GPU is not known */
     double held[RESOURCE_COUNT];  /* shares of the GPU that the resident blocks take */
     double share;                 /* the largest of them */
@@ -17,6 +20,9 @@ typedef struct {
 
 /* One for each signature. The caller frees them. */
 Footprint *footprints_new(const Trace *trace);
+
+/* A stand-in for the kernel that the driver runs for a set or a copy on the GPU, whose shape is not recorded. */
+Footprint footprint_of_driver_kernel(const GpuLimits *gpu);
 
 /* Whether a block of `waiter` fits beside this many of `running`'s. */
 bool footprint_leaves_room(const Footprint *running, uint64_t blocks, const Footprint *waiter);

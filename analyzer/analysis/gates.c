@@ -2,7 +2,9 @@
 #include "analysis/stages.h"
 #include "model/sort.h"
 
-enum { HOLDS_KEPT = 8 };
+enum {
+    HOLDS_KEPT = 8
+};
 
 typedef struct {
     Time time;
@@ -39,7 +41,7 @@ static Gate gate_through(const Walk *walk, const Edge *edge, Index own_call)
     bool in_stream = edge->cause == CAUSE_SAME_STREAM;
     if (!marker)
         return (Gate){walk->trace->ops.items[edge->from].end, edge->from, in_stream ? NONE : own_call,
-                      in_stream ? edge->from : NONE, NONE, edge->cause};
+                      in_stream ? edge->from : NONE,          NONE,       edge->cause};
 
     Gate gate = walk->marker_gates[edge->from - order->op_count];
     if (marker->kind == MARKER_UNTIMED)
@@ -84,7 +86,8 @@ static Gate find_gate(const Walk *walk, Index node)
         Gate gate = gate_through(walk, edge, marker ? marker->call : NONE);
         if (!marker)
             fit_to_start(walk, &gate, node);
-        if (gate.time > last.time || (gate.time == last.time && gate.time > LONG_AGO && gate.cause == CAUSE_SAME_STREAM))
+        if (gate.time > last.time ||
+            (gate.time == last.time && gate.time > LONG_AGO && gate.cause == CAUSE_SAME_STREAM))
             last = gate;
         if (gate.predecessor != NONE && (predecessor == NONE || ops[gate.predecessor].end > ops[predecessor].end))
             predecessor = gate.predecessor;
@@ -127,10 +130,9 @@ static void visit_marker(Walk *walk, Index node)
     if (channel == NONE || gate.time <= call->end)
         return;
     bool timed = marker->kind == MARKER_TIMED_EVENT;
-    if (timed || marker->kind == MARKER_UNTIMED || gate.cause != CAUSE_SAME_STREAM)
-        hold(&walk->channels.items[channel], marker->stream, gate.time,
-             reason_of(CAUSE_HARDWARE_QUEUE, timed ? DETAIL_TIMED_EVENT : DETAIL_NONE,
-                       timed ? CONFIDENCE_OBSERVED : CONFIDENCE_INFERRED, gate.blocker, marker->call));
+    hold(&walk->channels.items[channel], marker->stream, gate.time,
+         reason_of(CAUSE_HARDWARE_QUEUE, timed ? DETAIL_TIMED_EVENT : DETAIL_NONE,
+                   timed ? CONFIDENCE_OBSERVED : CONFIDENCE_INFERRED, gate.blocker, marker->call));
 }
 
 static Channel *channel_of(Walk *walk, const Op *op)
@@ -183,14 +185,18 @@ static void visit_op(Walk *walk, Index index)
     verdict->order_blocker = gate.blocker;
     verdict->order_call = gate.call;
     verdict->order_cause = (uint8_t)gate.cause;
-    verdict->is_late =
-        op->start - max_of(verdict->issued + op_process(walk->trace, op)->lag, gate.time) > HAND_OVER;
+    verdict->is_late = op->start - max_of(verdict->issued + op_process(walk->trace, op)->lag, gate.time) > HAND_OVER;
     note_untimed_done(walk, &gate, op->start);
 
     Index *loader = &walk->last_loads[walk->trace->streams.items[op->stream].context];
     if (op->call != NONE && walk->trace->calls.items[op->call].loaded_code)
         *loader = index;
+    Index left = walk->stream_channels[op->stream];
     Channel *channel = channel_of(walk, op);
+    /* A stream that moves on to a copy queue holds its old queue until its work there has ended. */
+    if (left != NONE && left != walk->stream_channels[op->stream] && gate.predecessor != NONE && !op->node)
+        hold(&walk->channels.items[left], op->stream, walk->trace->ops.items[gate.predecessor].end,
+             reason_of(CAUSE_HARDWARE_QUEUE, DETAIL_NONE, CONFIDENCE_INFERRED, index, NONE));
     if (verdict->is_late) {
         Opening queue = find_load_opening(walk, index, *loader);
         if (queue.time == LONG_AGO)

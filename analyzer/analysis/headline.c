@@ -6,7 +6,7 @@
 #define WORTH_A_CHANGE 0.05
 
 typedef struct {
-    const Finding *dependent, *small_work, *inefficient, *contention;
+    const Finding *dependent, *small_work, *inefficient, *contention, *costliest;
     Time overlap_gain; /* what more or freer streams could win */
 } Highlights;
 
@@ -17,11 +17,13 @@ static Highlights find_highlights(const Analysis *analysis, Index gpu)
         if (finding->gpu != gpu || finding->is_warm_up)
             continue;
         Cause cause = (Cause)finding->reason.cause;
-        if (finding->needs_independence && (!best.dependent || finding->gain - finding->sure_gain >
-                                                                   best.dependent->gain - best.dependent->sure_gain))
+        if (finding->needs_independence &&
+            (!best.dependent || finding->gain - finding->sure_gain > best.dependent->gain - best.dependent->sure_gain))
             best.dependent = finding;
         if (finding->delays_small_work && (!best.small_work || finding->ns > best.small_work->ns))
             best.small_work = finding;
+        if (!best.costliest || finding->ns > best.costliest->ns)
+            best.costliest = finding;
         if (cause == CAUSE_CONTENTION && !best.contention)
             best.contention = finding;
         if (cause > CAUSE_CONTENTION && !best.inefficient)
@@ -34,7 +36,8 @@ static Highlights find_highlights(const Analysis *analysis, Index gpu)
 
 static void state_condition(Words *words, const Analysis *analysis, const Finding *finding)
 {
-    const Op *waiter = analysis_op(analysis, finding->waiter), *blocker = analysis_op(analysis, finding->reason.blocker);
+    const Op *waiter = analysis_op(analysis, finding->waiter),
+             *blocker = analysis_op(analysis, finding->reason.blocker);
     if (finding->reason.detail == DETAIL_EXPOSED_COMMUNICATION)
         words_add(words, " if independent work can hide the communication.");
     else if (finding->is_mixed || !blocker || !blocker->is_kernel || !waiter->is_kernel ||
@@ -50,17 +53,17 @@ char *headline_write(const Analysis *analysis, Index gpu_index)
     const GpuAnalysis *gpu = &analysis->gpus[gpu_index];
     const Concurrency *figures = &gpu->concurrency;
     Highlights best = find_highlights(analysis, gpu_index);
-    Time span = figures->span - gpu->warm_up_ns, full = 0;
-    for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
-        full += gpu->ledger.by_state[cause][STATE_FULL] - gpu->warm_up[cause][STATE_FULL];
-    Time unexplained = ledger_total(gpu->ledger.by_state[CAUSE_UNEXPLAINED]) - ledger_total(gpu->warm_up[CAUSE_UNEXPLAINED]);
+    Time span = figures->span - gpu->warm_up_ns, full = ledger_steady(gpu, CAUSE_COUNT, STATE_FULL);
+    Time unexplained = ledger_steady(gpu, CAUSE_UNEXPLAINED, STATE_COUNT);
     double sure = share_of(gpu->sure_gain, span), all = share_of(gpu->gain, span);
     bool says_more = false;
 
     Words words = {0};
-    words_sentence(&words, "Kernels overlapped for %s of the time.", units_percent(share_of(figures->concurrent, span)).text);
+    words_sentence(&words, "Kernels overlapped for %s of the time.",
+                   units_percent(share_of(ledger_steady(gpu, CAUSE_CONCURRENT, STATE_COUNT), span)).text);
     if (best.dependent && all - sure >= WORTH_A_WORD) {
-        words_sentence(&words, "%s of the run can be won, and up to %s", units_percent(sure).text, units_percent(all).text);
+        words_sentence(&words, "%s of the run can be won, and up to %s", units_percent(sure).text,
+                       units_percent(all).text);
         state_condition(&words, analysis, best.dependent);
         says_more = true;
     } else if (sure >= WORTH_A_WORD) {
@@ -72,9 +75,11 @@ char *headline_write(const Analysis *analysis, Index gpu_index)
         words_sentence(&words, "The small kernel %s waits for a larger one, and can start sooner.",
                        op_name(analysis->trace, analysis_op(analysis, best.small_work->waiter)));
     else if (share_of(full, span) >= 0.5 && share_of(best.overlap_gain, span) < WORTH_A_CHANGE &&
-             share_of(figures->copying - figures->copy_overlap, span) < WORTH_A_CHANGE &&
+             share_of(ledger_steady(gpu, CAUSE_COUNT, STATE_COPYING), span) < WORTH_A_CHANGE &&
              share_of(figures->communicating - figures->communication_overlap, span) < WORTH_A_CHANGE)
         words_sentence(&words, "The GPU is full: more streams will not help.");
+    if (ledger_steady(gpu, CAUSE_TIME_SLICE, STATE_COUNT) > span / 20)
+        words_sentence(&words, "Contexts take turns on this GPU, and only seem to overlap.");
     if (best.inefficient && share_of(best.inefficient->gain, span) >= WORTH_A_CHANGE)
         words_sentence(&words, "%s, which costs up to %s.", best.inefficient->title,
                        units_percent(share_of(best.inefficient->gain, span)).text);
@@ -82,7 +87,13 @@ char *headline_write(const Analysis *analysis, Index gpu_index)
         words_sentence(&words, "Kernels slow each other down, so the overlap wins less than it seems.");
     if (share_of(unexplained, span) >= 2 * WORTH_A_WORD)
         words_sentence(&words, "%s is unexplained.", units_percent(share_of(unexplained, span)).text);
-    if (!says_more && strlen(words.text) == length)
+    if (says_more || strlen(words.text) > length)
+        return words_take(&words);
+    if (best.costliest && share_of(best.costliest->ns, span) >= WORTH_A_CHANGE)
+        words_sentence(&words, "Work waits for %s of it (%s), but little can be won from the first in line.",
+                       units_percent(share_of(best.costliest->ns, span)).text,
+                       causes[best.costliest->reason.cause].name);
+    else
         words_sentence(&words, "Scheduling has nothing more to win.");
     return words_take(&words);
 }

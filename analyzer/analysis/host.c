@@ -45,7 +45,8 @@ static void add_gap(Follower *follower, const ThreadState *thread, Time start, T
 {
     Cause cause = end - start > HOST_GAP ? CAUSE_HOST_GAP : CAUSE_LAUNCH_LATENCY;
     if (end - start > HAND_OVER)
-        add_around_tracing(follower, thread, start, end, reason_of(cause, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE));
+        add_around_tracing(follower, thread, start, end,
+                           reason_of(cause, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE));
 }
 
 static void follow_thread(Follower *follower, ThreadState *thread, Time from, Time until)
@@ -76,7 +77,8 @@ static void share_sites(const Analysis *analysis, GpuAnalysis *gpu)
     for (int pass = 0; trace->sites.count && pass < 2; pass++) {
         size_t next = 0;
         FOR_EACH (stretch, gpu->host) {
-            while (next + 1 < gpu->by_issue.count && analysis->verdicts[gpu->by_issue.items[next]].issued < stretch->end)
+            while (next + 1 < gpu->by_issue.count &&
+                   analysis->verdicts[gpu->by_issue.items[next]].issued < stretch->end)
                 next++;
             if (stretch->reason.call == NONE)
                 continue;
@@ -108,7 +110,8 @@ void host_follow(Analysis *analysis, Index gpu_index)
 {
     const Trace *trace = analysis->trace;
     const Gpu *gpu = &trace->gpus.items[gpu_index];
-    Follower follower = {analysis, &analysis->gpus[gpu_index], threads_new(trace), memory_new_indices(trace->calls.count)};
+    Follower follower = {analysis, &analysis->gpus[gpu_index], threads_new(trace),
+                         memory_new_indices(trace->calls.count)};
     Indices *by_issue = &follower.gpu->by_issue;
     by_issue->count = gpu->end_op - gpu->first_op;
     by_issue->items = sort_order(&analysis->verdicts[gpu->first_op].issued, by_issue->count, sizeof(Verdict));
@@ -145,7 +148,8 @@ Reason host_explain(const Analysis *analysis, Index op, Time from, bool waits_on
 {
     const GpuAnalysis *gpu = &analysis->gpus[analysis_op(analysis, op)->gpu];
     Time until = analysis->verdicts[op].issued, launching = until - from;
-    Reason best = reason_of(waits_only ? CAUSE_NONE : CAUSE_LAUNCH_LATENCY, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
+    Reason best =
+        reason_of(waits_only ? CAUSE_NONE : CAUSE_LAUNCH_LATENCY, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
     size_t first = COUNT_BELOW(gpu->host, from);
     if (first == gpu->host.count || gpu->host.items[first].start >= until)
         return best;

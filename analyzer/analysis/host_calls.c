@@ -1,6 +1,8 @@
 #include "analysis/host_calls.h"
 
-enum { POLLING_LOOP_QUERIES = 3 };
+enum {
+    POLLING_LOOP_QUERIES = 3
+};
 
 /* How a call divides around the end of an operation. `wait` is 0 unless that ended inside it. */
 typedef struct {

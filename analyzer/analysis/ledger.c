@@ -1,13 +1,23 @@
 #include "analysis/ledger.h"
 
+#include "analysis/stages.h"
 #include "analysis/timeline.h"
 #include "model/heap.h"
 
 #include <math.h>
 
 /* Of several waiting stream heads, the one of the lowest rank is nearest to running. */
-typedef enum { RANK_ROOM, RANK_QUEUE, RANK_CROSS_STREAM, RANK_STREAM } Rank;
-typedef enum { WAIT_PREDECESSOR, WAIT_ORDER, WAIT_VERDICT } WaitKind;
+typedef enum {
+    RANK_ROOM,
+    RANK_QUEUE,
+    RANK_CROSS_STREAM,
+    RANK_STREAM
+} Rank;
+typedef enum {
+    WAIT_PREDECESSOR,
+    WAIT_ORDER,
+    WAIT_VERDICT
+} WaitKind;
 
 /* A time in which an operation heads its stream and is held by one thing. */
 typedef struct {
@@ -92,7 +102,8 @@ static Reason plain(Cause cause, Detail detail)
 static bool charge_nearest_wait(Books *books, Charge *charge)
 {
     Time now = charge->time.start;
-    for (; books->next_wait < books->waits.count && books->waits.items[books->next_wait].start <= now; books->next_wait++) {
+    for (; books->next_wait < books->waits.count && books->waits.items[books->next_wait].start <= now;
+         books->next_wait++) {
         const Wait *wait = &books->waits.items[books->next_wait];
         heap_push(&books->current, (Keyed){(int64_t)wait->rank << 32 | wait->op, (Index)books->next_wait});
     }
@@ -199,11 +210,6 @@ static GpuState find_state(const Books *books, const Slice *slice, Charge *charg
     return room ? STATE_ROOM : STATE_FULL;
 }
 
-bool ledger_is_warm_up_cause(Cause cause)
-{
-    return causes[cause].gate == GATE_HOST || cause == CAUSE_LAZY_LOADING || cause == CAUSE_UNEXPLAINED;
-}
-
 static Charge charge_from(Books *books, const Slice *slice, Time now)
 {
     Charge charge = {.time = {now, slice->end},
@@ -220,18 +226,22 @@ static Charge charge_from(Books *books, const Slice *slice, Time now)
         charge_host(books, &charge);
     }
     charge.state = find_state(books, slice, &charge);
-    charge.is_warm_up = now < books->gpu->warm_up_end && ledger_is_warm_up_cause((Cause)charge.reason.cause);
+    if (slice->depth < slice->kernels) /* one of the contexts that take turns is running already */
+        charge.free_share *= 1 - (double)slice->depth / slice->kernels;
+    charge.is_warm_up =
+        warm_up_holds(books->gpu, now, charge.is_concurrent ? CAUSE_CONCURRENT : (Cause)charge.reason.cause);
     return charge;
 }
 
 static void enter(GpuAnalysis *gpu, const Charge *charge)
 {
     Time length = charge->time.end - charge->time.start;
-    gpu->ledger.by_state[charge->is_concurrent ? CAUSE_CONCURRENT : charge->reason.cause][charge->state] += length;
-    if (charge->is_concurrent) {
+    Cause cause = charge->is_concurrent ? CAUSE_CONCURRENT : (Cause)charge->reason.cause;
+    gpu->ledger.by_state[cause][charge->state] += length;
+    if (charge->is_concurrent)
         gpu->ledger.waiting[charge->reason.cause] += length;
-    } else if (charge->is_warm_up) {
-        gpu->warm_up[charge->reason.cause][charge->state] += length;
+    if (charge->is_warm_up) {
+        gpu->warm_up[cause][charge->state] += length;
         gpu->warm_up_ns += length;
     }
 }
@@ -254,4 +264,14 @@ void ledger_draw_up(Analysis *analysis, Index gpu, ChargeSink *sink, void *conte
     }
     free(books.waits.items);
     free(books.current.items);
+}
+
+Time ledger_steady(const GpuAnalysis *gpu, Cause cause, GpuState state)
+{
+    Time total = 0;
+    for (Cause c = 0; c < CAUSE_COUNT; c++)
+        for (GpuState s = 0; s < STATE_COUNT; s++)
+            if ((cause == c || cause == CAUSE_COUNT) && (state == s || state == STATE_COUNT))
+                total += gpu->ledger.by_state[c][s] - gpu->warm_up[c][s];
+    return total;
 }

@@ -20,7 +20,4 @@ typedef void ChargeSink(void *context, const Charge *charge);
 /* Fills in the GPU's ledger, and passes on every charge in the order of time. */
 void ledger_draw_up(Analysis *analysis, Index gpu, ChargeSink *sink, void *context);
 
-/* Whether time of this cause is set apart while the run warms up. */
-bool ledger_is_warm_up_cause(Cause cause);
-
 #endif

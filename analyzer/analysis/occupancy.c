@@ -78,9 +78,9 @@ Occupancy occupancy_of(const GpuLimits *gpu, const Shape *shape)
     uint64_t per_warp = (uint64_t)WARP_SIZE * (shape->registers < UINT16_MAX ? shape->registers : UINT16_MAX);
     kernel.per_block[RESOURCE_BLOCK_SLOTS] = 1;
     kernel.per_block[RESOURCE_WARPS] = (uint32_t)warps;
-    kernel.per_block[RESOURCE_REGISTERS] = narrow(gpu->major == 1
-                                                      ? round_up(round_up(warps, 2) * per_warp, gpu->register_unit)
-                                                      : warps * round_up(per_warp, gpu->register_unit));
+    kernel.per_block[RESOURCE_REGISTERS] =
+        narrow(gpu->major == 1 ? round_up(round_up(warps, 2) * per_warp, gpu->register_unit)
+                               : warps * round_up(per_warp, gpu->register_unit));
     kernel.per_block[RESOURCE_SHARED_MEMORY] =
         narrow(round_up(shape_shared(shape) + gpu->reserved_shared, gpu->shared_unit));
     if ((kernel.limits = beyond_block_limits(gpu, shape, &kernel)))
@@ -107,10 +107,21 @@ const char *resource_name(Resource resource)
 
 const char *resource_set_name(ResourceSet set)
 {
-    static const char *const names[1 << RESOURCE_COUNT] = {
-        "", "block_slots", "registers", "block_slots+registers", "shared_memory", "block_slots+shared_memory",
-        "registers+shared_memory", "block_slots+registers+shared_memory", "warps", "block_slots+warps",
-        "registers+warps", "block_slots+registers+warps", "shared_memory+warps", "block_slots+shared_memory+warps",
-        "registers+shared_memory+warps", "block_slots+registers+shared_memory+warps"};
+    static const char *const names[1 << RESOURCE_COUNT] = {"",
+                                                           "block_slots",
+                                                           "registers",
+                                                           "block_slots+registers",
+                                                           "shared_memory",
+                                                           "block_slots+shared_memory",
+                                                           "registers+shared_memory",
+                                                           "block_slots+registers+shared_memory",
+                                                           "warps",
+                                                           "block_slots+warps",
+                                                           "registers+warps",
+                                                           "block_slots+registers+warps",
+                                                           "shared_memory+warps",
+                                                           "block_slots+shared_memory+warps",
+                                                           "registers+shared_memory+warps",
+                                                           "block_slots+registers+shared_memory+warps"};
     return names[set % COUNT_OF(names)];
 }

@@ -2,7 +2,9 @@
 
 #include "analysis/issue.h"
 
-enum { MAX_RECORDLESS_NODES = 4096 }; /* followed for one operation of a graph */
+enum {
+    MAX_RECORDLESS_NODES = 4096
+}; /* followed for one operation of a graph */
 
 typedef struct {
     Index tail, seen_legacy, seen_barrier;
@@ -264,7 +266,8 @@ static void add_call(Builder *builder, const Call *call)
     switch (call->kind) {
     case CCT_CALL_EVENT_CREATE: {
         bool foreign = strstr(trace_text(builder->trace, call->driver_name), "Ipc") != NULL;
-        *event_of(builder, call) = (EventState){NONE, NONE, !foreign && !(call->value & CCT_EVENT_TIMING_DISABLED), foreign};
+        *event_of(builder, call) =
+            (EventState){NONE, NONE, !foreign && !(call->value & CCT_EVENT_TIMING_DISABLED), foreign};
         break;
     }
     case CCT_CALL_EVENT_SYNC:
@@ -299,7 +302,8 @@ static size_t add_place(Builder *builder, int64_t place, const Keyed *ops, size_
         count++;
     const Call *call = place % 2 ? &trace->calls.items[place / 2] : NULL;
     if (call) {
-        builder->order->awaited[place / 2] = call->context == NONE ? NONE : builder->contexts[call->context].last_to_end;
+        builder->order->awaited[place / 2] =
+            call->context == NONE ? NONE : builder->contexts[call->context].last_to_end;
         if (count && call->kind == CCT_CALL_GRAPH_LAUNCH && call->stream != NONE) {
             add_graph_launch(builder, call, ops, count);
             return count;
@@ -334,8 +338,13 @@ Order order_build(const Trace *trace)
 
     for (size_t i = 0; i <= trace->contexts.count; i++)
         free(builder.contexts[i].blocking_with_work.items);
-    void *arrays[] = {ops.items, builder.streams, builder.contexts, builder.added, builder.events.items,
-                      builder.graph_ops.items, builder.to_visit.items};
+    void *arrays[] = {ops.items,
+                      builder.streams,
+                      builder.contexts,
+                      builder.added,
+                      builder.events.items,
+                      builder.graph_ops.items,
+                      builder.to_visit.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     map_free(&builder.event_ids);

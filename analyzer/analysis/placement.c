@@ -10,11 +10,11 @@ void placement_init(Placement *placement, const GpuLimits *gpu)
 }
 
 /* An SM changes its split between cache and shared memory only when it is empty. */
-static uint32_t blocks_that_fit(const GpuLimits *gpu, const SmGroup *group, const Occupancy *kernel, uint32_t carveout)
+static uint32_t blocks_that_fit(const GpuLimits *gpu, const SmGroup *group, const Occupancy *kernel, Carveout carveout)
 {
     if (!group->used[RESOURCE_BLOCK_SLOTS])
         return kernel->blocks_per_sm;
-    if (group->carveout && carveout > group->carveout)
+    if (group->carveout && carveout.needs > group->carveout)
         return 0;
     SmGroup narrowed = *group;
     if (group->carveout && group->carveout < gpu->shared_per_sm)
@@ -22,10 +22,10 @@ static uint32_t blocks_that_fit(const GpuLimits *gpu, const SmGroup *group, cons
     return occupancy_blocks_that_fit(gpu, kernel, narrowed.used, NULL);
 }
 
-static void fill(SmGroup *group, const Occupancy *kernel, uint32_t carveout, uint32_t blocks_each)
+static void fill(SmGroup *group, const Occupancy *kernel, Carveout carveout, uint32_t blocks_each)
 {
     if (blocks_each && !group->used[RESOURCE_BLOCK_SLOTS])
-        group->carveout = carveout;
+        group->carveout = carveout.sets;
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
         group->used[resource] += blocks_each * kernel->per_block[resource];
 }
@@ -56,7 +56,7 @@ static void merge_equal_groups(Placement *placement)
     placement->group_count = kept;
 }
 
-uint64_t placement_add(Placement *placement, const Occupancy *kernel, uint32_t carveout, uint64_t blocks)
+uint64_t placement_add(Placement *placement, const Occupancy *kernel, Carveout carveout, uint64_t blocks)
 {
     uint32_t fits[PLACEMENT_MAX_GROUPS], count = placement->group_count, level = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -91,7 +91,7 @@ uint64_t placement_add(Placement *placement, const Occupancy *kernel, uint32_t c
     return placed;
 }
 
-Room placement_room(const Placement *placement, const Occupancy *kernel, uint32_t carveout)
+Room placement_room(const Placement *placement, const Occupancy *kernel, Carveout carveout)
 {
     Room room = {0};
     uint32_t most_sms = 0;

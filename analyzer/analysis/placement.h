@@ -4,7 +4,14 @@
 
 #include "analysis/occupancy.h"
 
-enum { PLACEMENT_MAX_GROUPS = 48 };
+enum {
+    PLACEMENT_MAX_GROUPS = 48
+};
+
+/* Bytes of an SM given to shared memory; 0 if not known. A kernel's preference changes only what it sets. */
+typedef struct {
+    uint32_t sets, needs; /* on an empty SM; to join one in use */
+} Carveout;
 
 /* SMs that hold the same. */
 typedef struct {
@@ -28,8 +35,8 @@ typedef struct {
 void placement_init(Placement *placement, const GpuLimits *gpu);
 
 /* Places up to `blocks`, and returns how many found room. */
-uint64_t placement_add(Placement *placement, const Occupancy *kernel, uint32_t carveout, uint64_t blocks);
+uint64_t placement_add(Placement *placement, const Occupancy *kernel, Carveout carveout, uint64_t blocks);
 
-Room placement_room(const Placement *placement, const Occupancy *kernel, uint32_t carveout);
+Room placement_room(const Placement *placement, const Occupancy *kernel, Carveout carveout);
 
 #endif

@@ -6,13 +6,16 @@
 
 #include <inttypes.h>
 
-enum { OPT_IN_SHARED = 48 * 1024 };
+enum {
+    OPT_IN_SHARED = 48 * 1024
+};
 
 char *plan_refusal(const GpuLimits *gpu, const Shape *shape)
 {
     uint32_t widest = gpu->major >= 3 ? INT32_MAX : UINT16_MAX;
     if (shape->grid[0] > widest || shape->grid[1] > UINT16_MAX || shape->grid[2] > (gpu->major > 1 ? UINT16_MAX : 1))
-        return memory_printf("a grid is at most %u x %u x %u blocks", widest, UINT16_MAX, gpu->major > 1 ? UINT16_MAX : 1);
+        return memory_printf("a grid is at most %u x %u x %u blocks", widest, UINT16_MAX,
+                             gpu->major > 1 ? UINT16_MAX : 1);
     if (shape->block[0] > gpu->threads_per_block || shape->block[1] > gpu->threads_per_block || shape->block[2] > 64 ||
         shape_threads(shape) > gpu->threads_per_block)
         return memory_printf("a block has at most %u threads, and at most 64 along z", gpu->threads_per_block);
@@ -30,7 +33,8 @@ char *plan_refusal(const GpuLimits *gpu, const Shape *shape)
 }
 
 /* The largest value below the present one that raises occupancy, or 0. Leaves it in `value`. */
-static double lower_until_better(const GpuLimits *gpu, const Shape *shape, uint32_t *value, uint32_t lowest, double present)
+static double lower_until_better(const GpuLimits *gpu, const Shape *shape, uint32_t *value, uint32_t lowest,
+                                 double present)
 {
     while (*value > lowest) {
         --*value;
@@ -51,8 +55,9 @@ static char *hint_for_occupancy(const GpuLimits *gpu, const PlannedKernel *kerne
                              shape->registers, units_percent(better).text);
     changed = *shape;
     if ((better = lower_until_better(gpu, &changed, &changed.dynamic_shared, 0, present)) > 0)
-        return memory_printf("%s bytes of shared memory instead of %s gives %s.", units_count(changed.dynamic_shared).text,
-                             units_count(shape->dynamic_shared).text, units_percent(better).text);
+        return memory_printf("%s bytes of shared memory instead of %s gives %s.",
+                             units_count(changed.dynamic_shared).text, units_count(shape->dynamic_shared).text,
+                             units_percent(better).text);
     uint32_t threads = (uint32_t)shape_threads(shape), rounded = threads / WARP_SIZE * WARP_SIZE;
     for (uint32_t step = WARP_SIZE; step < gpu->threads_per_block; step += WARP_SIZE) {
         const uint32_t sizes[] = {rounded + step, rounded > step ? rounded - step : 0};
@@ -71,7 +76,8 @@ static char *hint_for(const GpuLimits *gpu, const PlannedKernel *kernel)
 {
     const Occupancy *occupancy = &kernel->occupancy;
     if (occupancy->blocks < gpu->sms)
-        return memory_printf("It covers %" PRIu64 " of %u SMs: more blocks, or other kernels beside it, would use the rest.",
+        return memory_printf("It covers %" PRIu64
+                             " of %u SMs: more blocks, or other kernels beside it, would use the rest.",
                              occupancy->blocks, gpu->sms);
     if (occupancy->waves < 1)
         return NULL; /* every block is resident already, so more room per SM changes nothing */
@@ -92,12 +98,12 @@ static uint64_t count_overlapped_waves(const Plan *plan, bool backwards)
         const Occupancy *kernel = &plan->kernels[backwards ? plan->count - 1 - i : i].occupancy;
         uint64_t left = kernel->blocks;
         if (resident_grids++ < plan->gpu.resident_grids)
-            left -= placement_add(&placement, kernel, 0, left);
+            left -= placement_add(&placement, kernel, (Carveout){0}, left);
         if (!left)
             continue;
         waves += (left - 1) / kernel->capacity + 1;
         placement_init(&placement, &plan->gpu);
-        placement_add(&placement, kernel, 0, (left - 1) % kernel->capacity + 1);
+        placement_add(&placement, kernel, (Carveout){0}, (left - 1) % kernel->capacity + 1);
         resident_grids = 1;
     }
     return waves;
@@ -116,7 +122,8 @@ static char *write_verdict(const Plan *plan)
         words_sentence(&words, "They are not resident together: this GPU runs at most %u kernels at once.",
                        plan->gpu.resident_grids);
     else
-        words_sentence(&words, "They are not resident together: each gets only what the one before leaves of its last wave.");
+        words_sentence(&words,
+                       "They are not resident together: each gets only what the one before leaves of its last wave.");
 
     if (plan->max_gain > 0)
         words_sentence(&words, "Overlap can win at most %s (%s instead of %s), if all blocks take equally long.",

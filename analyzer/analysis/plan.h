@@ -4,7 +4,9 @@
 
 #include "analysis/occupancy.h"
 
-enum { PLAN_MAX_KERNELS = 256 };
+enum {
+    PLAN_MAX_KERNELS = 256
+};
 
 typedef struct {
     Shape shape;

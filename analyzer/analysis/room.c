@@ -1,13 +1,19 @@
 #include "analysis/room.h"
 
-enum { MAX_PROBES = 4, MAX_LOOKAHEAD = 16, SMS_PER_CLUSTER_GROUP = 16 };
+#include <math.h>
+
+enum {
+    MAX_PROBES = 4,
+    MAX_LOOKAHEAD = 16,
+    SMS_PER_CLUSTER_GROUP = 16
+};
 
 /* The kernels that ran at one instant, and where their blocks lay. */
 typedef struct {
     Placement placement;
     uint32_t kernels;
-    Index largest, first_unplaced; /* unplaced: it still had blocks to place, ahead of the waiter's */
-    Index released;                /* the last to end by the waiter's start */
+    Index largest, unplaced; /* unplaced: the last in line of those with blocks to place before the waiter's */
+    Index released;          /* the last to end by the waiter's start */
     bool shapes_known;
 } Scene;
 
@@ -32,6 +38,19 @@ static bool runs_at(const Analysis *analysis, Index other, const Op *waiter, Tim
     return op->is_kernel && op->start <= time && time < op->end && shares_sms(analysis->trace, op, waiter);
 }
 
+/* The end of a kernel of thousands of blocks is recorded up to a hand-over after the last has retired. */
+static bool ends_at_start_of(const Op *kernel, const Op *waiter)
+{
+    return llabs(kernel->end - waiter->start) <= HAND_OVER;
+}
+
+/* Its last block was placed a block's time before its end. */
+static bool placed_all_long_before(const Op *kernel, const Footprint *footprint, const Op *waiter)
+{
+    double wave_time = (double)(kernel->end - kernel->start) / (ceil(footprint->occupancy.waves) + 1);
+    return ends_at_start_of(kernel, waiter) && wave_time > 2 * HAND_OVER;
+}
+
 /* A kernel has placed all its blocks once a later one of no higher priority has started. */
 static bool was_followed(const Analysis *analysis, const Indices *recent, const Index *kernel, Time time)
 {
@@ -50,16 +69,17 @@ static void look_at(const Analysis *analysis, Index waiter, const Indices *recen
     if (op_context(analysis->trace, op)->sms)
         scene->placement.groups[0].sms = op_context(analysis->trace, op)->sms;
     scene->kernels = 0;
-    scene->largest = scene->first_unplaced = scene->released = NONE;
+    scene->largest = scene->unplaced = scene->released = NONE;
     scene->shapes_known = true;
     double largest_share = 0;
+    int32_t unplaced_priority = INT32_MIN;
     FOR_EACH (index, *recent) {
         if (!runs_at(analysis, *index, op, time))
             continue;
         const Op *other = analysis_op(analysis, *index);
         const Footprint *footprint = analysis_footprint(analysis, *index);
         scene->kernels++;
-        if (times_agree(other->end, op->start) &&
+        if (ends_at_start_of(other, op) &&
             (scene->released == NONE || footprint->share >= analysis_footprint(analysis, scene->released)->share))
             scene->released = *index;
         if (!footprint_is_known(footprint)) {
@@ -70,9 +90,12 @@ static void look_at(const Analysis *analysis, Index waiter, const Indices *recen
         uint64_t wanted = in_tail ? footprint->last_wave : footprint->occupancy.blocks;
         uint64_t placed = placement_add(&scene->placement, &footprint->occupancy, footprint->carveout,
                                         in_tail ? wanted : footprint->resident);
-        if (placed < wanted && !in_tail && scene->first_unplaced == NONE &&
-            priority_of(analysis->trace, other) <= priority_of(analysis->trace, op))
-            scene->first_unplaced = *index;
+        int32_t priority = priority_of(analysis->trace, other);
+        if (placed < wanted && !in_tail && !placed_all_long_before(other, footprint, op) &&
+            priority <= priority_of(analysis->trace, op) && priority >= unplaced_priority) {
+            scene->unplaced = *index;
+            unplaced_priority = priority;
+        }
         double share = footprint->share * (double)placed / (double)footprint->resident;
         if (share > largest_share) {
             largest_share = share;
@@ -111,12 +134,28 @@ static Index find_waiting_ahead(const Analysis *analysis, Index waiter, const Sc
 
 static Reason held_by(Cause cause, Detail detail, Index blocker)
 {
-    return reason_of(cause, detail, detail == DETAIL_CLUSTER ? CONFIDENCE_INFERRED : CONFIDENCE_MODELLED, blocker, NONE);
+    return reason_of(cause, detail, detail == DETAIL_CLUSTER ? CONFIDENCE_INFERRED : CONFIDENCE_MODELLED, blocker,
+                     NONE);
 }
 
-static Reason judge_kernel(const Analysis *analysis, Index waiter, const Scene *scene, Time time)
+/* The recorded carveouts may be missing, but the kernel that wants less covered every SM, and its end let this in. */
+static bool carveout_is_likely(const Analysis *analysis, const Footprint *waiter, Index released)
 {
-    const Footprint *footprint = analysis_footprint(analysis, waiter);
+    const Footprint *other = analysis_footprint(analysis, released);
+    return (waiter->carveout_is_guessed || other->carveout_is_guessed) && other->sms_covered == other->gpu.sms &&
+           waiter->gpu.major >= 7 && waiter->shared_wanted > other->shared_wanted;
+}
+
+static Reason held_by_carveout(const Analysis *analysis, const Footprint *waiter, Index blocker)
+{
+    bool guessed = waiter->carveout_is_guessed || analysis_footprint(analysis, blocker)->carveout_is_guessed;
+    return reason_of(CAUSE_RESOURCES, DETAIL_CARVEOUT, guessed ? CONFIDENCE_INFERRED : CONFIDENCE_MODELLED, blocker,
+                     NONE);
+}
+
+static Reason judge_kernel(const Analysis *analysis, Index waiter, const Footprint *footprint, const Scene *scene,
+                           Time time)
+{
     const Shape *shape = &op_signature(analysis->trace, analysis_op(analysis, waiter))->shape;
     Room room = room_for(scene, footprint);
     bool released = scene->released != NONE;
@@ -133,17 +172,19 @@ static Reason judge_kernel(const Analysis *analysis, Index waiter, const Scene *
     }
     if (released && scene->kernels >= footprint->gpu.resident_grids)
         return held_by(CAUSE_RESOURCES, DETAIL_GRID_LIMIT, scene->released);
-    if (!room.blocks && blocker != NONE && (scene->first_unplaced == NONE || blocker == scene->released))
-        return held_by(CAUSE_RESOURCES, DETAIL_CARVEOUT, blocker);
+    if (!room.blocks && blocker != NONE)
+        return held_by_carveout(analysis, footprint, blocker);
     if (released && shape->cooperative && room.blocks < footprint->occupancy.blocks)
         return held_by(CAUSE_RESOURCES, DETAIL_COOPERATIVE, scene->released);
-    Index ahead = scene->first_unplaced != NONE ? scene->first_unplaced : find_waiting_ahead(analysis, waiter, scene, time);
+    Index ahead = scene->unplaced != NONE ? scene->unplaced : find_waiting_ahead(analysis, waiter, scene, time);
     if (ahead != NONE)
         return held_by(CAUSE_HEAD_OF_LINE, DETAIL_NONE, ahead);
     /* A cluster lies within one group of SMs, and each group may be one place short. */
     uint64_t size = shape_cluster_blocks(shape), groups = footprint->gpu.sms / SMS_PER_CLUSTER_GROUP + 1;
     if (released && size > 1 && room.blocks <= (size - 1) * groups)
         return held_by(CAUSE_RESOURCES, DETAIL_CLUSTER, scene->released);
+    if (released && carveout_is_likely(analysis, footprint, scene->released))
+        return held_by_carveout(analysis, footprint, scene->released);
     return held_by(CAUSE_NONE, DETAIL_NONE, NONE);
 }
 
@@ -154,7 +195,7 @@ static size_t choose_probes(const Analysis *analysis, const Op *op, const Indice
     probes[count++] = op->start - MICROSECOND;
     for (size_t i = recent->count; i-- > 0 && count + 1 < MAX_PROBES;) {
         const Op *other = analysis_op(analysis, recent->items[i]);
-        if (other->is_kernel && times_agree(other->end, op->start))
+        if (other->is_kernel && ends_at_start_of(other, op))
             probes[count++] = min_of(other->end, op->start) - END_BLUR;
     }
     probes[count++] = op->start - HAND_OVER;
@@ -164,12 +205,17 @@ static size_t choose_probes(const Analysis *analysis, const Op *op, const Indice
 Opening room_find_opening(const Analysis *analysis, Index waiter, const Indices *recent)
 {
     const Op *op = analysis_op(analysis, waiter);
+    Footprint footprint = *analysis_footprint(analysis, waiter);
+    if (!op->is_kernel && !op->on_copy_engine && !signature_crosses_the_bus(op_signature(analysis->trace, op)))
+        footprint = footprint_of_driver_kernel(&analysis->trace->gpus.items[op->gpu].limits);
     Time probes[MAX_PROBES];
     size_t count = choose_probes(analysis, op, recent, probes);
-    for (size_t i = 0; footprint_is_known(analysis_footprint(analysis, waiter)) && i < count; i++) {
+    for (size_t i = 0; footprint_is_known(&footprint) && i < count; i++) {
         Scene scene;
         look_at(analysis, waiter, recent, probes[i], &scene);
-        Reason reason = judge_kernel(analysis, waiter, &scene, probes[i]);
+        Reason reason = judge_kernel(analysis, waiter, &footprint, &scene, probes[i]);
+        if (!op->is_kernel)
+            reason.confidence = CONFIDENCE_INFERRED;
         if (reason.cause != CAUSE_NONE)
             return (Opening){op->start, reason};
     }
@@ -178,7 +224,9 @@ Opening room_find_opening(const Analysis *analysis, Index waiter, const Indices 
 
 RoomBeside room_beside(const Analysis *analysis, Index waiter, Index blocker, const Indices *recent)
 {
-    enum { MAX_KERNELS_PLACED = 8 };
+    enum {
+        MAX_KERNELS_PLACED = 8
+    };
     const Op *op = analysis_op(analysis, waiter), *other = analysis_op(analysis, blocker);
     if (!op->is_kernel || !other->is_kernel || other->gpu != op->gpu)
         return ROOM_YES;
@@ -197,7 +245,7 @@ RoomBeside room_beside(const Analysis *analysis, Index waiter, Index blocker, co
         return ROOM_UNKNOWN;
     Scene scene;
     look_at(analysis, waiter, recent, other->end - 1, &scene);
-    if (scene.first_unplaced != NONE || !room_for(&scene, own).blocks)
+    if (scene.unplaced != NONE || !room_for(&scene, own).blocks)
         return ROOM_NO;
     return scene.shapes_known ? ROOM_YES : ROOM_UNKNOWN;
 }

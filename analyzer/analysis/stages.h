@@ -32,7 +32,8 @@ Reason host_explain(const Analysis *analysis, Index op, Time from, bool waits_on
 
 void verdicts_give(Analysis *analysis, Index gpu, const SuspectList *suspects);
 void concurrency_measure(Analysis *analysis, Index gpu);
-Time warm_up_find_end(const Analysis *analysis, Index gpu);
+void warm_up_find(Analysis *analysis, Index gpu);
+bool warm_up_holds(const GpuAnalysis *gpu, Time time, Cause cause);
 
 /* Draws up the ledger, and with it the findings. */
 void findings_collect(Analysis *analysis, Index gpu);

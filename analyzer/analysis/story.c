@@ -55,12 +55,13 @@ static char *tell_room(const Analysis *analysis, Index index)
 {
     const Verdict *verdict = &analysis->verdicts[index];
     const Reason *reason = &verdict->reason;
-    if (!analysis_op(analysis, index)->is_kernel)
+    if (!analysis_op(analysis, index)->is_kernel && causes[reason->cause].gate != GATE_ROOM)
         return memory_printf("It has no blocks to place.");
-    if (!footprint_is_known(analysis_footprint(analysis, index)))
+    if (analysis_op(analysis, index)->is_kernel && !footprint_is_known(analysis_footprint(analysis, index)))
         return memory_printf("Not known: the trace has no shape for it, or no limits for the GPU.");
     if (reason->cause == CAUSE_HEAD_OF_LINE)
-        return memory_printf("A block would have fitted, but %s had blocks to place first.", name_of(analysis, reason->blocker));
+        return memory_printf("A block would have fitted, but %s had blocks to place first.",
+                             name_of(analysis, reason->blocker));
     if (causes[reason->cause].gate == GATE_ROOM)
         return memory_printf("It could not start beside %s (%s).", name_of(analysis, reason->blocker),
                              reason_detail(analysis->trace, reason));
@@ -87,17 +88,21 @@ static char *tell_relation(const Analysis *analysis, Index later, Index earlier)
     if (overlap > END_BLUR)
         words_sentence(&words, "%s and %s did overlap, for %s.", name, other_name, units_time(overlap).text);
     else if (order_depends(&analysis->order, later, earlier, &link))
-        words_sentence(&words, "%s did not overlap %s: it is ordered after it (%s).", name, other_name, causes[link].name);
+        words_sentence(&words, "%s did not overlap %s: it is ordered after it (%s).", name, other_name,
+                       causes[link].name);
     else if (analysis->verdicts[later].issued >= other->end)
         words_sentence(&words, "%s did not overlap %s: nothing orders the two, but it was issued %s after that ended.",
                        name, other_name, units_time(analysis->verdicts[later].issued - other->end).text);
     else
-        words_sentence(&words, "%s did not overlap %s: nothing orders the two and it was issued in time, but it was held (%s).",
+        words_sentence(&words,
+                       "%s did not overlap %s: nothing orders the two and it was issued in time, but it was held (%s).",
                        name, other_name, causes[analysis->verdicts[later].reason.cause].name);
     if (overlap <= END_BLUR && footprint_is_known(analysis_footprint(analysis, later)) &&
         footprint_is_known(analysis_footprint(analysis, earlier)))
-        words_sentence(&words, analysis_fills_gpu(analysis, earlier, later) ? "%s fills the GPU until its last wave."
-                                                                            : "It would fit beside %s.", other_name);
+        words_sentence(&words,
+                       analysis_fills_gpu(analysis, earlier, later) ? "%s fills the GPU until its last wave."
+                                                                    : "It would fit beside %s.",
+                       other_name);
     return words_take(&words);
 }
 
@@ -133,14 +138,24 @@ Index story_subject(const Analysis *analysis, Index op, Index other)
 
 Story story_tell(const Analysis *analysis, Index op, Index other)
 {
-    return (Story){tell_host(analysis, op), tell_order(analysis, op), tell_queue(analysis, op), tell_room(analysis, op),
-                   other == NONE ? NULL : tell_relation(analysis, op, other), single_finding(analysis, op)};
+    return (Story){tell_host(analysis, op),
+                   tell_order(analysis, op),
+                   tell_queue(analysis, op),
+                   tell_room(analysis, op),
+                   other == NONE ? NULL : tell_relation(analysis, op, other),
+                   single_finding(analysis, op)};
 }
 
 void story_free(Story *story)
 {
-    char *texts[] = {story->host, story->order, story->queue, story->room, story->relation,
-                     story->finding.title, story->finding.evidence, story->finding.advice};
+    char *texts[] = {story->host,
+                     story->order,
+                     story->queue,
+                     story->room,
+                     story->relation,
+                     story->finding.title,
+                     story->finding.evidence,
+                     story->finding.advice};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);
 }

@@ -59,7 +59,8 @@ static void count(Timeline *timeline, Index index, int step)
     bool empty = slice->kernels == slice->shapeless;
     slice->sms_covered = empty ? 0 : slice->sms_covered + scale * footprint->sms_covered;
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        slice->held[resource] = empty ? 0 : slice->held[resource] + scale * footprint->gpu.sms * footprint->held[resource];
+        slice->held[resource] =
+            empty ? 0 : slice->held[resource] + scale * footprint->gpu.sms * footprint->held[resource];
 }
 
 static void advance_to(Timeline *timeline, Time now)

@@ -2,7 +2,9 @@
 #include "analysis/room.h"
 #include "model/sort.h"
 
-enum { MAX_RECENT = 300 }; /* more than any GPU runs at once */
+enum {
+    MAX_RECENT = 300
+}; /* more than any GPU runs at once */
 
 typedef struct {
     Analysis *analysis;
@@ -66,7 +68,9 @@ static Reason find_copy_ahead(const Judge *judge, const Op *op)
 
 static Reason find_other_context(const Judge *judge, const Op *op)
 {
-    enum { CONTEXT_SWITCH = 500 * MICROSECOND };
+    enum {
+        CONTEXT_SWITCH = 500 * MICROSECOND
+    };
     /* Another context's kernel is recorded as running through our turns too, or ends as the switch begins. */
     const Op *first = analysis_op(judge->analysis, judge->first_op);
     for (const Op *other = op; other-- > first && op - other <= MAX_RECENT;)
@@ -104,7 +108,8 @@ static Reason judge_late(const Judge *judge, Index index, const Suspects *suspec
     Reason reason = find_copy_ahead(judge, op);
     if (reason.cause != CAUSE_UNEXPLAINED)
         return reason;
-    if (suspects->queue.time > LONG_AGO)
+    bool queued = suspects->queue.time > LONG_AGO;
+    if (queued && suspects->queue.reason.confidence == CONFIDENCE_OBSERVED)
         return suspects->queue.reason;
     if (!call)
         return starts_beside_another(judge, op) || index == judge->first_op
@@ -114,6 +119,8 @@ static Reason judge_late(const Judge *judge, Index index, const Suspects *suspec
     Opening room = room_find_opening(judge->analysis, index, &judge->recent);
     if (room.time > LONG_AGO && (suspects->untimed == NONE || is_pinned_in_time(judge, &room.reason, op)))
         return room.reason;
+    if (queued)
+        return suspects->queue.reason;
     if (suspects->untimed != NONE)
         return untimed_reason(judge, suspects->untimed, op);
 
@@ -173,11 +180,19 @@ static Time *find_stretch_starts(const Analysis *analysis, Index gpu)
 {
     const Indices *by_issue = &analysis->gpus[gpu].by_issue;
     Time *starts = memory_new(by_issue->count, sizeof *starts), last_kernel = NEVER, last_op = NEVER;
+    Time start = NEVER; /* shared by the operations of one graph launch */
+    Index last_call = NONE;
     FOR_EACH (index, *by_issue) {
-        bool is_kernel = analysis_op(analysis, *index)->is_kernel;
-        starts[*index - analysis->trace->gpus.items[gpu].first_op] = is_kernel ? last_kernel : last_op;
+        const Op *op = analysis_op(analysis, *index);
+        const Call *call = op_call(analysis->trace, op);
+        if (!op->node || op->call != last_call || last_kernel == NEVER)
+            start = op->is_kernel ? last_kernel : last_op;
+        starts[*index - analysis->trace->gpus.items[gpu].first_op] = start;
+        last_call = op->call;
         last_op = analysis->verdicts[*index].issued;
-        last_kernel = is_kernel ? last_op : last_kernel;
+        /* A launch that blocked on a full queue delays the next, which may be another stream's. */
+        if (op->is_kernel)
+            last_kernel = call && call->found_queue_full ? min_of(call->start, last_op) : last_op;
     }
     return starts;
 }

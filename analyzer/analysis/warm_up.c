@@ -1,7 +1,10 @@
 /* Finds where a run starts to repeat: after the last kernel that will recur has run once. */
 #include "analysis/stages.h"
 
-enum { MIN_REPEATS = 4, MIN_KERNELS = 8 };
+enum {
+    MIN_REPEATS = 4,
+    MIN_KERNELS = 8
+};
 
 typedef struct {
     uint64_t launches;
@@ -19,8 +22,9 @@ static bool looks_like_start_up(double busy_before, Time before, double busy_aft
     return 4 * busy_before / (double)max_of(before, 1) < busy_after / (double)max_of(after, 1);
 }
 
-Time warm_up_find_end(const Analysis *analysis, Index gpu_index)
+void warm_up_find(Analysis *analysis, Index gpu_index)
 {
+    GpuAnalysis *result = &analysis->gpus[gpu_index];
     const Gpu *gpu = &analysis->trace->gpus.items[gpu_index];
     const Op *ops = analysis->trace->ops.items;
     NameUse *names = memory_new(analysis->trace->strings.texts.count + 1, sizeof *names);
@@ -32,18 +36,28 @@ Time warm_up_find_end(const Analysis *analysis, Index gpu_index)
         busy += (double)(ops[i].end - ops[i].start);
     }
 
-    Time end = LONG_AGO, first = ops[gpu->first_op].start, last = ops[gpu->end_op - 1].end;
+    result->warm_up_end = LONG_AGO;
+    Time first = ops[gpu->first_op].start, last = ops[gpu->end_op - 1].end;
     for (Index i = gpu->first_op; kernels >= MIN_KERNELS && i < gpu->end_op && 10 * done < 9 * kernels; i++) {
         NameUse *name = &names[name_of(analysis, i)];
         busy_so_far += (double)(ops[i].end - ops[i].start);
         done += ops[i].is_kernel;
         if (!ops[i].is_kernel || name->launches < MIN_REPEATS)
             continue;
-        if (!name->seen && (3 * done <= kernels || looks_like_start_up(busy_so_far, ops[i].start - first,
-                                                                       busy - busy_so_far, last - ops[i].start)))
-            end = ops[i].start;
+        Time start = ops[i].start;
+        double before = busy_so_far - (double)(ops[i].end - start);
+        bool start_up = start > first && looks_like_start_up(before, start - first, busy - before, last - start);
+        if (!name->seen && (start_up || 3 * done <= kernels)) {
+            result->warm_up_end = start;
+            result->has_start_up = start_up;
+        }
         name->seen = true;
     }
     free(names);
-    return end;
+}
+
+bool warm_up_holds(const GpuAnalysis *gpu, Time time, Cause cause)
+{
+    return time < gpu->warm_up_end && (gpu->has_start_up || causes[cause].gate == GATE_HOST ||
+                                       cause == CAUSE_LAZY_LOADING || cause == CAUSE_UNEXPLAINED);
 }

@@ -37,7 +37,8 @@ int cli_help(const Verb *verb)
 Screen cli_screen(void)
 {
     const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    return (Screen){stdout, isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !(terminal && !strcmp(terminal, "dumb"))};
+    return (Screen){stdout,
+                    isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !(terminal && !strcmp(terminal, "dumb"))};
 }
 
 bool cli_parse_count(const char *text, uint64_t most, uint64_t *count)

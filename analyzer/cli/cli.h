@@ -4,7 +4,9 @@
 
 #include "render/render.h"
 
-enum { EXIT_BAD_INPUT = 2 };
+enum {
+    EXIT_BAD_INPUT = 2
+};
 
 typedef struct {
     const char *name;

@@ -3,7 +3,9 @@
 #include "model/words.h"
 #include "read/cctrace.h"
 
-enum { NAMES_LISTED = 8 };
+enum {
+    NAMES_LISTED = 8
+};
 
 int input_option(int option, char **argv, Selection *selection)
 {
@@ -37,11 +39,13 @@ static int check_range(const Trace *trace, const char *wanted)
         found |= strcmp(trace_text(trace, range->name), wanted) == 0;
         Index *seen = count <= NAMES_LISTED ? map_slot(&listed, KEY(range->name)) : NULL;
         if (seen && *seen == NONE) {
-            words_add(&names, count < NAMES_LISTED ? "%s'%.60s'" : "%sand more", count ? ", " : "", trace_text(trace, range->name));
+            words_add(&names, count < NAMES_LISTED ? "%s'%.60s'" : "%sand more", count ? ", " : "",
+                      trace_text(trace, range->name));
             *seen = (Index)count++;
         }
     }
-    int status = found ? 0 : cli_fail("no NVTX range is named '%s'. The trace has %s.", wanted, count ? names.text : "none");
+    int status =
+        found ? 0 : cli_fail("no NVTX range is named '%s'. The trace has %s.", wanted, count ? names.text : "none");
     map_free(&listed);
     free(names.text);
     return status;

@@ -6,7 +6,13 @@
 
 #include <getopt.h>
 
-enum { OPTION_FROM = 256, OPTION_TO, OPTION_RANGE, OPTION_DEVICE, OPTION_FIRST_FREE };
+enum {
+    OPTION_FROM = 256,
+    OPTION_TO,
+    OPTION_RANGE,
+    OPTION_DEVICE,
+    OPTION_FIRST_FREE
+};
 
 /* Ends a verb's table of options. */
 // clang-format off
@@ -16,7 +22,7 @@ enum { OPTION_FROM = 256, OPTION_TO, OPTION_RANGE, OPTION_DEVICE, OPTION_FIRST_F
     {"help", no_argument, NULL, 'h'}, {0}
 // clang-format on
 
-#define INPUT_HELP                                                                       \
+#define INPUT_HELP                                                                         \
     "  --from TIME     only from this time after the trace began, such as 1.5s or 200ms\n" \
     "  --to TIME       only until this time\n"                                             \
     "  --range NAME    only work issued inside NVTX ranges of this name\n"                 \

@@ -9,11 +9,13 @@ static const Verb *const verbs[] = {&run_verb, &report_verb, &why_verb, &export_
 static void print_usage(FILE *file)
 {
     fputs("ccshim says why CUDA kernels did not overlap, and what to change.\n\n"
-          "Usage: ccshim VERB [ARGUMENTS]\n\n", file);
+          "Usage: ccshim VERB [ARGUMENTS]\n\n",
+          file);
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
         fprintf(file, "  %-8s%s\n    %s\n\n", verbs[i]->name, verbs[i]->summary, verbs[i]->example);
     fputs("To record without ccshim run: LD_PRELOAD=libccshim.so ./app\n"
-          "See also: ccshim VERB --help, ccshim --version\n", file);
+          "See also: ccshim VERB --help, ccshim --version\n",
+          file);
 }
 
 static int dispatch(int argc, char **argv)

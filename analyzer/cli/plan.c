@@ -3,7 +3,13 @@
 
 #include <getopt.h>
 
-enum { OPTION_GPU = 256, OPTION_SMS, OPTION_KERNEL, OPTION_JSON, OPTION_LIST };
+enum {
+    OPTION_GPU = 256,
+    OPTION_SMS,
+    OPTION_KERNEL,
+    OPTION_JSON,
+    OPTION_LIST
+};
 
 /* "400", or "20x20". */
 static bool parse_dimensions(char *text, uint32_t sizes[3])
@@ -49,7 +55,8 @@ static int add_kernel(Plan *plan, const char *argument)
     for (char *rest = copy; rest && !status;) {
         char *value = strsep(&rest, ","), *key = strsep(&value, "=");
         if (!value || !parse_field(key, value, shape))
-            status = cli_fail("in --kernel %s, cannot read '%s'. Write it as grid=400,block=16x16,regs=33,smem=4096.", argument, key);
+            status = cli_fail("in --kernel %s, cannot read '%s'. Write it as grid=400,block=16x16,regs=33,smem=4096.",
+                              argument, key);
     }
     free(copy);
     if (!status && (!shape->grid[0] || !shape->block[0]))
@@ -69,7 +76,9 @@ static int answer(Plan *plan, const char *gpu, uint64_t sms, bool json)
     if (!gpu || !plan->count)
         return cli_fail("plan needs --gpu and at least one --kernel. Example: %s", plan_verb.example);
     if (!cards_find(gpu, &plan->gpu))
-        return cli_fail("no GPU is known as '%s'. Give a compute capability such as sm_86 with --sms, or see: ccshim plan --list", gpu);
+        return cli_fail(
+            "no GPU is known as '%s'. Give a compute capability such as sm_86 with --sms, or see: ccshim plan --list",
+            gpu);
     if (sms)
         plan->gpu.sms = (uint32_t)sms;
     if (!plan->gpu.sms)
@@ -98,10 +107,13 @@ static int answer(Plan *plan, const char *gpu, uint64_t sms, bool json)
 
 static int plan_kernels(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"gpu", required_argument, NULL, OPTION_GPU}, {"sms", required_argument, NULL, OPTION_SMS},
-        {"kernel", required_argument, NULL, OPTION_KERNEL}, {"json", no_argument, NULL, OPTION_JSON},
-        {"list", no_argument, NULL, OPTION_LIST}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option options[] = {{"gpu", required_argument, NULL, OPTION_GPU},
+                                            {"sms", required_argument, NULL, OPTION_SMS},
+                                            {"kernel", required_argument, NULL, OPTION_KERNEL},
+                                            {"json", no_argument, NULL, OPTION_JSON},
+                                            {"list", no_argument, NULL, OPTION_LIST},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     Plan plan = {0};
     const char *gpu = NULL;
     uint64_t sms = 0;

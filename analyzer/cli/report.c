@@ -1,12 +1,16 @@
 #include "cli/input.h"
 
-enum { OPTION_JSON = OPTION_FIRST_FREE, OPTION_KERNELS };
+enum {
+    OPTION_JSON = OPTION_FIRST_FREE,
+    OPTION_KERNELS
+};
 
 static int report(int argc, char **argv)
 {
     static const struct option options[] = {{"json", no_argument, NULL, OPTION_JSON},
                                             {"kernels", no_argument, NULL, OPTION_KERNELS},
-                                            {"verbose", no_argument, NULL, 'v'}, INPUT_OPTIONS};
+                                            {"verbose", no_argument, NULL, 'v'},
+                                            INPUT_OPTIONS};
     Selection selection = SELECT_ALL;
     bool json = false, kernels = false, verbose = false;
     for (int option; (option = getopt_long(argc, argv, ":hv", options, NULL)) != -1;) {
@@ -41,7 +45,8 @@ static int report(int argc, char **argv)
 }
 
 const Verb report_verb = {
-    "report", "say how much overlapped, why the rest did not, and what to change", "ccshim report ccshim.app.1234.cctrace",
+    "report", "say how much overlapped, why the rest did not, and what to change",
+    "ccshim report ccshim.app.1234.cctrace",
     "Usage: ccshim report TRACE... [OPTIONS]\n"
     "Says how much overlapped, why the rest did not, and what to change. Traces of processes that\n"
     "share a GPU are analysed together.\n\n"

@@ -8,7 +8,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
+enum {
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+    EXIT_SIGNAL_BASE = 128
+};
 
 typedef ARRAY(char *) Paths;
 
@@ -60,7 +64,8 @@ static int run_program(char **command, bool *started)
     for (size_t i = 0; i < COUNT_OF(passed_on); i++) {
         sigaction(passed_on[i], NULL, &before[i]);
         if (before[i].sa_handler != SIG_IGN)
-            sigaction(passed_on[i], &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART}, NULL);
+            sigaction(passed_on[i], &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART},
+                      NULL);
     }
     pid_t pid = 0;
     int status = 0, error = posix_spawnp(&pid, command[0], NULL, NULL, command, environ);
@@ -130,7 +135,8 @@ static int record_and_report(char **command)
 
 static int run(int argc, char **argv)
 {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'}, {"help", no_argument, NULL, 'h'}, {0}};
     for (int option; (option = getopt_long(argc, argv, "+:ho:", options, NULL)) != -1;) {
         if (option == 'h')
             return cli_help(&run_verb);

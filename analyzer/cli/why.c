@@ -1,6 +1,8 @@
 #include "cli/input.h"
 
-enum { CANDIDATES_LISTED = 20 };
+enum {
+    CANDIDATES_LISTED = 20
+};
 
 /* The selected launches of the one kernel that NAME or NAME@N means. */
 typedef struct {
@@ -8,7 +10,12 @@ typedef struct {
     uint64_t number; /* from 1; 0 if none was given */
 } Choice;
 
-typedef enum { MATCH_NONE, MATCH_PART, MATCH_SHORT_NAME, MATCH_NAME } Match;
+typedef enum {
+    MATCH_NONE,
+    MATCH_PART,
+    MATCH_SHORT_NAME,
+    MATCH_NAME
+} Match;
 
 static Match match_of(const Trace *trace, const Signature *signature, const char *wanted)
 {
@@ -53,7 +60,8 @@ static int refuse_if_ambiguous(const Analysis *analysis, const char *wanted, con
     if (names.count > 1)
         cli_fail("'%s' fits %zu kernels. Name one of them:", wanted, names.count);
     for (size_t i = 0; names.count > 1 && i < names.count && i < CANDIDATES_LISTED; i++)
-        fprintf(stderr, "  %-42s launched %s\n", trace_text(trace, names.items[i]), units_counted(counts[names.items[i]], "time").text);
+        fprintf(stderr, "  %-42s launched %s\n", trace_text(trace, names.items[i]),
+                units_counted(counts[names.items[i]], "time").text);
     if (names.count > CANDIDATES_LISTED)
         fputs("  and more\n", stderr);
     free(counts);
@@ -68,8 +76,9 @@ static int choose(const Analysis *analysis, const char *argument, Choice *choice
         return cli_fail("in '%s', @ must be followed by a launch's number, from 1", argument);
     char *wanted = memory_printf("%.*s", (int)(at ? (size_t)(at - argument) : strlen(argument)), argument);
     choice->launches = find_launches(analysis, wanted);
-    int status = choice->launches.count ? refuse_if_ambiguous(analysis, wanted, &choice->launches)
-                                        : cli_fail("no kernel's name holds '%s'. `ccshim report --verbose` lists them.", wanted);
+    int status = choice->launches.count
+                     ? refuse_if_ambiguous(analysis, wanted, &choice->launches)
+                     : cli_fail("no kernel's name holds '%s'. `ccshim report --verbose` lists them.", wanted);
     if (!status && choice->number > choice->launches.count)
         status = cli_fail("'%s' was launched only %s", wanted, units_counted(choice->launches.count, "time").text);
     free(wanted);
@@ -97,8 +106,8 @@ static size_t pick(const Analysis *analysis, const Choice *choice, Index near)
 static void say_which(const Analysis *analysis, const Choice *choice, size_t picked)
 {
     if (!choice->number && choice->launches.count > 1)
-        printf("This is launch %zu of %zu of %s. Add @N to the name for another.\n\n", picked + 1, choice->launches.count,
-               op_name(analysis->trace, analysis_op(analysis, choice->launches.items[picked])));
+        printf("This is launch %zu of %zu of %s. Add @N to the name for another.\n\n", picked + 1,
+               choice->launches.count, op_name(analysis->trace, analysis_op(analysis, choice->launches.items[picked])));
 }
 
 static int tell(const Analysis *analysis, const Choice *kernel, const Choice *other)
@@ -149,7 +158,8 @@ static int why(int argc, char **argv)
 }
 
 const Verb why_verb = {
-    "why", "tell why one kernel started when it did, or did not overlap another", "ccshim why ccshim.app.1234.cctrace score encode",
+    "why", "tell why one kernel started when it did, or did not overlap another",
+    "ccshim why ccshim.app.1234.cctrace score encode",
     "Usage: ccshim why TRACE KERNEL [OTHER] [OPTIONS]\n"
     "Tells, gate by gate, why KERNEL started when it did, or why it did not overlap OTHER.\n"
     "Each is part of a name. NAME@3 picks the third launch; without that, the middle launch of KERNEL\n"

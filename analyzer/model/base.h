@@ -73,12 +73,12 @@ void *memory_grow(void *items, size_t count, size_t *capacity, size_t size) __at
         size_t count, capacity; \
     }
 
-#define ARRAY_ADD(array, ...)                                                                                \
-    do {                                                                                                     \
-        __typeof__(*(array).items) added = __VA_ARGS__;                                                      \
-        if ((array).count == (array).capacity)                                                               \
+#define ARRAY_ADD(array, ...)                                                                           \
+    do {                                                                                                \
+        __typeof__(*(array).items) added = __VA_ARGS__;                                                 \
+        if ((array).count == (array).capacity)                                                          \
             (array).items = memory_grow((array).items, (array).count, &(array).capacity, sizeof added); \
-        (array).items[(array).count++] = added;                                                              \
+        (array).items[(array).count++] = added;                                                         \
     } while (0)
 
 #define ARRAY_LAST(array) (&(array).items[(array).count - 1])

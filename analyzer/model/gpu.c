@@ -2,7 +2,9 @@
 
 #include "model/base.h"
 
-enum { KB = 1024 };
+enum {
+    KB = 1024
+};
 
 typedef struct {
     uint32_t capability; /* 10 x major + minor */

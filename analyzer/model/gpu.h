@@ -6,7 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { WARP_SIZE = 32, MAX_SMS = 4096 };
+enum {
+    WARP_SIZE = 32,
+    MAX_SMS = 4096
+};
 
 typedef struct {
     uint32_t major, minor; /* compute capability; 0.0 where nothing is known */
@@ -30,7 +33,7 @@ typedef struct {
     uint32_t registers;                     /* per thread */
     uint32_t static_shared, dynamic_shared; /* bytes per block */
     uint32_t executed_shared;               /* the carveout that the SM ran with, bytes; 0 if not known */
-    uint32_t cooperative;                   /* 0 or 1; wide, so that the structure has no padding and can be a key */
+    uint16_t cooperative, prefers_carveout; /* 0 or 1; wide, so that the structure has no padding and can be a key */
 } Shape;
 
 static inline uint64_t shape_blocks(const Shape *shape)

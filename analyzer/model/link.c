@@ -4,7 +4,11 @@
 
 #include <inttypes.h>
 
-enum { MAX_GPUS = UINT16_MAX, SKEW_WORTH_A_WARNING = 5 * MICROSECOND, MAX_LAG = 100 * MICROSECOND };
+enum {
+    MAX_GPUS = UINT16_MAX,
+    SKEW_WORTH_A_WARNING = 5 * MICROSECOND,
+    MAX_LAG = 100 * MICROSECOND
+};
 
 static bool gpu_id_is_taken(const Trace *trace, uint32_t id)
 {
@@ -95,6 +99,7 @@ static void sort_ops(Trace *trace)
         Op *op = &trace->ops.items[i];
         gpus[i] = op->gpu = (uint16_t)trace->devices.items[op_context(trace, op)->device].gpu;
         trace->gpus.items[op->gpu].end_op++;
+        trace->has_several_workers |= op_process(trace, op) != op_process(trace, trace->ops.items);
     }
     sort_apply(trace->ops.items, trace->ops.count, sizeof(Op), sort_order(gpus, trace->ops.count, sizeof *gpus));
     free(gpus);
@@ -128,7 +133,8 @@ static void join_calls(Trace *trace)
             call->has_op = true;
     }
     FOR_EACH (overhead, trace->overheads) {
-        Call *call = find_issuer(trace, &issuers, trace->threads.items[overhead->thread].process, overhead->correlation);
+        Call *call =
+            find_issuer(trace, &issuers, trace->threads.items[overhead->thread].process, overhead->correlation);
         if (call && overhead->kind >= CCT_OVERHEAD_COMPILER && overhead->kind <= CCT_OVERHEAD_FUNCTION_LOADING)
             call->loaded_code = true;
         if (call && overhead->kind == CCT_OVERHEAD_QUEUE_FULL)
@@ -187,10 +193,25 @@ static void measure_skew(Trace *trace)
     FOR_EACH (process, trace->processes) {
         process->lag = process->lag > MAX_LAG ? 0 : process->lag;
         if (process->early > SKEW_WORTH_A_WARNING)
-            trace_warn(trace, "%s: clock skew: GPU work seems to start up to %" PRId64 " us before its launch, so "
-                              "shorter waits are uncertain",
+            trace_warn(trace,
+                       "%s: clock skew: GPU work seems to start up to %" PRId64 " us before its launch, so "
+                       "shorter waits are uncertain",
                        trace_text(trace, process->path), process->early / MICROSECOND);
     }
+}
+
+/* Once a context has made a graph, CUPTI 13.0 can repeat one carveout for every launch outside graphs. */
+static void discard_stale_carveouts(Trace *trace)
+{
+    bool *has_graphs = memory_new(trace->contexts.count, sizeof *has_graphs);
+    FOR_EACH (op, trace->ops)
+        has_graphs[trace->streams.items[op->stream].context] |= op->node != 0;
+    FOR_EACH (op, trace->ops) {
+        Signature *signature = &trace->signatures.items[op->signature];
+        if (!op->node && has_graphs[trace->streams.items[op->stream].context])
+            signature->shape.executed_shared = 0;
+    }
+    free(has_graphs);
 }
 
 static int compare_ranges(const void *left, const void *right)
@@ -227,6 +248,7 @@ void trace_link(Trace *trace)
     join_calls(trace);
     for (Index process = 0; process < trace->processes.count; process++)
         find_missing_kernels(trace, process);
+    discard_stale_carveouts(trace);
     measure_skew(trace);
     find_origin(trace);
 }

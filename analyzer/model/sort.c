@@ -1,6 +1,9 @@
 #include "model/sort.h"
 
-enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+enum {
+    DIGIT_BITS = 11,
+    DIGITS = 1 << DIGIT_BITS
+};
 
 typedef struct __attribute__((packed)) {
     uint64_t key;

@@ -5,7 +5,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { ID_DEVICE, ID_CONTEXT, ID_STREAM, ID_THREAD, ID_SITE };
+enum {
+    ID_DEVICE,
+    ID_CONTEXT,
+    ID_STREAM,
+    ID_THREAD,
+    ID_SITE
+};
 
 /* The index under a key. It is `count`, the next free one, for a key that is new. */
 static Index index_of(Trace *trace, const void *key, size_t size, size_t count)
@@ -86,10 +92,10 @@ Figure trace_stream_name(const Trace *trace, const Op *op)
 {
     const Stream *stream = &trace->streams.items[op->stream];
     Figure name;
-    int length = op->node ? snprintf(name.text, sizeof name.text, "graph")
+    int length = op->node                            ? snprintf(name.text, sizeof name.text, "graph")
                  : stream->kind == CCT_STREAM_LEGACY ? snprintf(name.text, sizeof name.text, "default stream")
                                                      : snprintf(name.text, sizeof name.text, "stream %u", stream->id);
-    if (trace->processes.count > 1)
+    if (trace->has_several_workers)
         snprintf(name.text + length, sizeof name.text - (size_t)length, " of pid %u", op_process(trace, op)->pid);
     return name;
 }
@@ -98,10 +104,11 @@ void trace_free(Trace *trace)
 {
     FOR_EACH (process, trace->processes)
         free(process->holes.items);
-    void *arrays[] = {trace->processes.items, trace->devices.items, trace->gpus.items, trace->contexts.items,
-                      trace->streams.items, trace->threads.items, trace->signatures.items, trace->ops.items,
-                      trace->calls.items, trace->overheads.items, trace->ranges.items, trace->graph_edges.items,
-                      trace->call_sites.items, trace->sites.items, trace->warnings.items};
+    void *arrays[] = {trace->processes.items,  trace->devices.items, trace->gpus.items,
+                      trace->contexts.items,   trace->streams.items, trace->threads.items,
+                      trace->signatures.items, trace->ops.items,     trace->calls.items,
+                      trace->overheads.items,  trace->ranges.items,  trace->graph_edges.items,
+                      trace->call_sites.items, trace->sites.items,   trace->warnings.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     map_free(&trace->ids);

@@ -38,10 +38,10 @@ typedef struct {
 
 typedef struct {
     Index process, device;
-    Index parent;    /* of a green context, else NONE */
-    uint32_t sms;    /* of a green context, else 0 */
+    Index parent; /* of a green context, else NONE */
+    uint32_t sms; /* of a green context, else 0 */
     uint32_t id;
-    Index turn;      /* contexts with the same value run at once; others on one GPU take turns */
+    Index turn; /* contexts with the same value run at once; others on one GPU take turns */
 } Context;
 
 typedef struct {
@@ -64,6 +64,7 @@ typedef struct {
     uint64_t bytes;
     CctTransferKind transfer;
     bool is_pageable, is_communication, is_optix;
+
 } Signature;
 
 /* A kernel, a copy or a set. */
@@ -140,7 +141,7 @@ typedef struct {
     Map ids;
     Time origin;
     uint64_t lost_records;
-    bool incomplete;
+    bool incomplete, has_several_workers; /* workers: processes with GPU work */
 } Trace;
 
 /* Each finds what a process knows under this id, or adds it. */

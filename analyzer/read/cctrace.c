@@ -203,13 +203,17 @@ static void add_kernel(Reader *reader, const uint64_t *row)
     struct {
         Text name;
         Index context;
+        uint32_t in_graph;
         Shape shape;
-    } key = {(Text)row[CCT_KERNEL_NAME], reader->trace->streams.items[op.stream].context,
+    } key = {(Text)row[CCT_KERNEL_NAME],
+             reader->trace->streams.items[op.stream].context,
+             op.node != 0,
              {.max_active_clusters = (uint32_t)row[CCT_KERNEL_MAX_ACTIVE_CLUSTERS],
               .registers = (uint32_t)row[CCT_KERNEL_REGISTERS],
               .static_shared = (uint32_t)row[CCT_KERNEL_STATIC_SHARED],
               .dynamic_shared = (uint32_t)row[CCT_KERNEL_DYNAMIC_SHARED],
               .executed_shared = (uint32_t)row[CCT_KERNEL_EXECUTED_SHARED],
+              .prefers_carveout = row[CCT_KERNEL_CARVEOUT] || row[CCT_KERNEL_CACHE_CONFIG] % 16,
               .cooperative = type == CCT_LAUNCH_COOPERATIVE || type == CCT_LAUNCH_COOPERATIVE_MULTI_DEVICE}};
     for (int axis = 0; axis < 3; axis++) {
         key.shape.grid[axis] = (uint32_t)row[CCT_KERNEL_GRID_X + axis];
@@ -229,7 +233,8 @@ static void add_kernel(Reader *reader, const uint64_t *row)
 
 static void add_transfer(Reader *reader, const uint64_t *row)
 {
-    static const char *const names[] = {"copy", "upload", "download", "device copy", "host copy", "peer copy", "memset"};
+    static const char *const names[] = {"copy",      "upload",    "download", "device copy",
+                                        "host copy", "peer copy", "memset"};
     Op op;
     if (!read_work(reader, row, &op))
         return;
@@ -240,8 +245,11 @@ static void add_transfer(Reader *reader, const uint64_t *row)
     if (*signature == NONE) {
         Text name = add_owned(reader, memory_printf("%s%s", pageable ? "pageable " : "", names[kind]));
         *signature = (Index)reader->trace->signatures.count;
-        ARRAY_ADD(reader->trace->signatures, {.name = name, .short_name = name, .bytes = row[CCT_TRANSFER_BYTES],
-                                              .transfer = (CctTransferKind)kind, .is_pageable = pageable});
+        ARRAY_ADD(reader->trace->signatures, {.name = name,
+                                              .short_name = name,
+                                              .bytes = row[CCT_TRANSFER_BYTES],
+                                              .transfer = (CctTransferKind)kind,
+                                              .is_pageable = pageable});
     }
     op.signature = *signature;
     ARRAY_ADD(reader->trace->ops, op);
@@ -266,7 +274,9 @@ static Index thread_of(Reader *reader, uint64_t id)
 
 static void add_call(Reader *reader, const uint64_t *row)
 {
-    enum { NOT_READY = 600 }; /* a query's answer, and no failure */
+    enum {
+        NOT_READY = 600
+    }; /* a query's answer, and no failure */
     Trace *trace = reader->trace;
     Interval times;
     if (!read_interval(reader, row[CCT_CALL_START], row[CCT_CALL_DURATION], &times))
@@ -360,11 +370,12 @@ static void add_end(Reader *reader, const uint64_t *row)
 static void add_row(void *reader, CctTable table, const uint64_t *row)
 {
     static void (*const adders[CCT_TABLE_COUNT])(Reader *, const uint64_t *) = {
-        [CCT_CHUNK] = add_chunk, [CCT_PROCESS] = add_process, [CCT_VARIABLE] = add_variable, [CCT_DEVICE] = add_device,
-        [CCT_ATTRIBUTE] = add_attribute, [CCT_CONTEXT] = add_context, [CCT_STREAM] = add_stream,
-        [CCT_KERNEL] = add_kernel, [CCT_TRANSFER] = add_transfer, [CCT_CALL] = add_call, [CCT_OVERHEAD] = add_overhead,
-        [CCT_EDGE] = add_edge, [CCT_RANGE] = add_range_end, [CCT_THREAD] = add_thread, [CCT_FRAME] = add_frame,
-        [CCT_SCRIPT] = add_script, [CCT_LOSS] = add_loss, [CCT_END] = add_end,
+        [CCT_CHUNK] = add_chunk,     [CCT_PROCESS] = add_process,     [CCT_VARIABLE] = add_variable,
+        [CCT_DEVICE] = add_device,   [CCT_ATTRIBUTE] = add_attribute, [CCT_CONTEXT] = add_context,
+        [CCT_STREAM] = add_stream,   [CCT_KERNEL] = add_kernel,       [CCT_TRANSFER] = add_transfer,
+        [CCT_CALL] = add_call,       [CCT_OVERHEAD] = add_overhead,   [CCT_EDGE] = add_edge,
+        [CCT_RANGE] = add_range_end, [CCT_THREAD] = add_thread,       [CCT_FRAME] = add_frame,
+        [CCT_SCRIPT] = add_script,   [CCT_LOSS] = add_loss,           [CCT_END] = add_end,
     };
     if (adders[table])
         adders[table](reader, row);
@@ -378,8 +389,10 @@ static void warn_of_gaps(const Reader *reader, const ChunkCounts *counts)
     if (counts->damaged || reader->missing_chunks)
         trace_warn(trace, "%s is damaged; its %" PRIu64 " whole chunks are used", path, counts->whole);
     else if (counts->is_cut || !reader->finished)
-        trace_warn(trace, "%s is cut short (the program was killed or still runs, or the copy is partial); its %" PRIu64
-                          " whole chunks are used", path, counts->whole);
+        trace_warn(trace,
+                   "%s is cut short (the program was killed or still runs, or the copy is partial); its %" PRIu64
+                   " whole chunks are used",
+                   path, counts->whole);
     if (reader->lost_records)
         trace_warn(trace, "%s: %" PRIu64 " records were lost while recording", path, reader->lost_records);
     if (reader->cupti_failed)

@@ -7,7 +7,10 @@
 #include <libiberty/demangle.h>
 
 /* The demangler recurses by the symbol's length, and a few bytes can expand to gigabytes. */
-enum { MAX_MANGLED_LENGTH = 8192, MAX_DEMANGLED_LENGTH = 16384 };
+enum {
+    MAX_MANGLED_LENGTH = 8192,
+    MAX_DEMANGLED_LENGTH = 16384
+};
 
 /* The length of the valid UTF-8 sequence at `text`, or 0. */
 static size_t sequence_length(const uint8_t *text, size_t size)
@@ -90,9 +93,10 @@ static char *without_namespaces(const char *name)
 /* Frameworks run everything through a few generic kernels, and only a template argument tells them apart. */
 static const char *telling_argument(const char *arguments, int *length)
 {
-    static const char *const generic[] = {"gpu_kernel*", "*naryFunctor", "OpaqueType", "TensorIterator*", "ReduceOp",
-                                          "func_wrapper_t", "policy_hub", "Policy*", "unsigned", "TensorListMetadata",
-                                          "BinaryOp*Functor", "*Layout*"};
+    static const char *const generic[] = {
+        "gpu_kernel*", "*naryFunctor", "OpaqueType", "TensorIterator*",    "ReduceOp",         "func_wrapper_t",
+        "policy_hub",  "Policy*",      "unsigned",   "TensorListMetadata", "BinaryOp*Functor", "*Layout*",
+        "*Type",       "*_t"};
     for (const char *word = arguments; *word; word += *length ? *length : 1) {
         for (*length = 0; is_word_character(word[*length]);)
             ++*length;
@@ -136,8 +140,9 @@ char *names_shorten(const char *name)
 
 bool names_is_communication(const char *name)
 {
-    static const char *const patterns[] = {"nccl*", "nvshmem*", "mscclpp*", "msccl*", "deep_ep::*",
-                                           "*cross_device_reduce*", "*_shot_all_reduce*", "userbuffers_*"};
+    static const char *const patterns[] = {
+        "nccl*",        "nvshmem*", "mscclpp*", "msccl*", "deep_ep::*", "*cross_device_reduce*", "*_shot_all_reduce*",
+        "userbuffers_*"};
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (fnmatch(patterns[i], name, 0) == 0)
             return true;
@@ -172,8 +177,10 @@ char *names_runtime_call(const char *driver_name)
         {"cuMemFreeAsync", "cudaFreeAsync"},
         {"cuArrayDestroy", "cudaFreeArray"},
     };
-    static const char *const same_after_prefix[] = {"cuLaunch*Kernel*", "cuLaunchHostFunc", "cuGraph*", "cuEvent*",
-                                                    "cuStreamSynchronize", "cuStreamQuery", "cuStreamCreate*", "cuStreamDestroy", "cuStreamAddCallback", "cuStream*Capture*", "cuStreamWaitEvent", "cuMemGetInfo",
+    static const char *const same_after_prefix[] = {"cuLaunch*Kernel*",   "cuLaunchHostFunc",    "cuGraph*",
+                                                    "cuEvent*",           "cuStreamSynchronize", "cuStreamQuery",
+                                                    "cuStreamCreate*",    "cuStreamDestroy",     "cuStreamAddCallback",
+                                                    "cuStream*Capture*",  "cuStreamWaitEvent",   "cuMemGetInfo",
                                                     "cuMemPrefetchAsync", "cuFuncSet*"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (fnmatch(names[i][0], driver_name, 0) == 0)

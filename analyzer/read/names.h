@@ -12,7 +12,9 @@ char *names_printable(const char *text, size_t size);
 char *names_demangle(const char *symbol);
 
 /* A demangled name in at most NAMES_SHORT_LENGTH bytes: no namespaces, and the most telling template argument. */
-enum { NAMES_SHORT_LENGTH = 40 };
+enum {
+    NAMES_SHORT_LENGTH = 40
+};
 char *names_shorten(const char *name);
 
 /* Kernels that mostly wait for other GPUs. */

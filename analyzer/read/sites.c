@@ -7,15 +7,21 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-static const char *const library_modules[] = {
-    "*/libccshim*", "*/libcuda.so*", "*/libcudart*", "*/libcupti*", "*/libcublas*", "*/libcudnn*", "*/libcufft*",
-    "*/libcurand*", "*/libcusolver*", "*/libcusparse*", "*/libcutensor*", "*/libnccl*", "*/libnv*", "*/libnpp*",
-    "*/libtorch*", "*/libc10*", "*/libc.so*", "*/libc-*", "*/libstdc++*", "*/libpthread*", "*/libgomp*", "*/libffi*",
-    "*/ld-linux*", "*/python[23]*", "*/libpython*", "*-packages/*", NULL};
-static const char *const library_files[] = {"*/thrust/*", "*/cub/*", "*/include/cuda*", "*/include/crt/*",
-                                            "*/cccl/*", "/usr/include/*", "*/include/c++/*", "*.cudafe1.*", NULL};
-static const char *const library_functions[] = {"cuda[A-Z]*", "__cuda*", "libcudart_static_*", "cudart::*", "thrust::*",
-                                                "cub::*", "cuda::*", "std::*", "__device_stub*", "_start", NULL};
+static const char *const library_modules[] = {"*/libccshim*",   "*/libcuda.so*",  "*/libcudart*",
+                                              "*/libcupti*",    "*/libcublas*",   "*/libcudnn*",
+                                              "*/libcufft*",    "*/libcurand*",   "*/libcusolver*",
+                                              "*/libcusparse*", "*/libcutensor*", "*/libnccl*",
+                                              "*/libnv*",       "*/libnpp*",      "*/libtorch*",
+                                              "*/libc10*",      "*/libc.so*",     "*/libc-*",
+                                              "*/libstdc++*",   "*/libpthread*",  "*/libgomp*",
+                                              "*/libffi*",      "*/ld-linux*",    "*/python[23]*",
+                                              "*/libpython*",   "*-packages/*",   NULL};
+static const char *const library_files[] = {"*/thrust/*",      "*/cub/*",     "*/include/cuda*",
+                                            "*/include/crt/*", "*/cccl/*",    "/usr/include/*",
+                                            "*/include/c++/*", "*.cudafe1.*", NULL};
+static const char *const library_functions[] = {
+    "cuda[A-Z]*", "__cuda*", "libcudart_static_*", "cudart::*", "thrust::*", "cub::*",
+    "cuda::*",    "std::*",  "__device_stub*",     "_start",    NULL};
 static const char *const library_scripts[] = {"*-packages/*", "*/lib/python*", "<*", "*/torchinductor_*", NULL};
 
 static bool matches_any(const char *const *patterns, const char *text)
@@ -80,9 +86,9 @@ static Site frame_site(Trace *trace, Symbols *symbols, const Frame *frame)
     const char *module = trace_text(trace, frame->module);
     bool is_library = matches_any(library_modules, module);
     Site places[SYMBOLS_MAX_PLACES];
-    size_t count = is_library ? 0
-                              : symbols_locate(symbols, &trace->strings, frame->module, frame->build_id,
-                                               frame->address, places);
+    size_t count =
+        is_library ? 0
+                   : symbols_locate(symbols, &trace->strings, frame->module, frame->build_id, frame->address, places);
     if (!count)
         places[count++] = (Site){.function = add_owned(trace, names_demangle(trace_text(trace, frame->symbol)))};
 
@@ -127,7 +133,8 @@ void sites_resolve(Trace *trace, Frames *frames)
             site = trace->sites.items[*known];
             site.via = site.via ? site.via : inner;
         }
-        if (frame != ARRAY_LAST(*frames) && frame[1].call_start == frame->call_start && frame[1].thread == frame->thread)
+        if (frame != ARRAY_LAST(*frames) && frame[1].call_start == frame->call_start &&
+            frame[1].thread == frame->thread)
             continue;
         if (script.file)
             site = (Site){script.function, script.file, script.line, site.via};

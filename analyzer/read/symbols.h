@@ -9,7 +9,9 @@ typedef struct {
     ARRAY(struct Binary) binaries;
 } Symbols;
 
-enum { SYMBOLS_MAX_PLACES = 32 };
+enum {
+    SYMBOLS_MAX_PLACES = 32
+};
 
 /* The places of a return address, innermost inlined function first. 0 if the file is missing or is another build. */
 size_t symbols_locate(Symbols *symbols, Strings *strings, Text module, Text build_id, uint64_t address,

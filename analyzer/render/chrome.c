@@ -5,7 +5,11 @@
 #include <math.h>
 
 /* Real pids stay below 2^22. Viewers need ids that no two tracks share, even across processes. */
-enum { FIRST_GPU_PID = 1 << 23, FIRST_TRACK_ID = 1 << 24, MAX_LANES = 256 };
+enum {
+    FIRST_GPU_PID = 1 << 23,
+    FIRST_TRACK_ID = 1 << 24,
+    MAX_LANES = 256
+};
 
 typedef struct {
     uint32_t pid, id;
@@ -98,7 +102,8 @@ static void write_ops(Exporter *exporter, Index gpu_index)
     const Trace *trace = exporter->trace;
     const Gpu *gpu = &trace->gpus.items[gpu_index];
     uint32_t pid = FIRST_GPU_PID + gpu_index;
-    write_name(exporter, "process_name", (Track){pid, 0}, memory_printf("GPU %u %s", gpu->id, trace_text(trace, gpu->name)));
+    write_name(exporter, "process_name", (Track){pid, 0},
+               memory_printf("GPU %u %s", gpu->id, trace_text(trace, gpu->name)));
     Lanes *lanes = memory_new(trace->streams.count, sizeof *lanes);
     for (Index i = gpu->first_op; i < gpu->end_op; i++) {
         Op op = trace->ops.items[i];
@@ -106,8 +111,8 @@ static void write_ops(Exporter *exporter, Index gpu_index)
             continue;
         op.stream = op_user_stream(trace, &op);
         op.node = 0;
-        Track track = exporter->op_tracks[i] =
-            find_lane(exporter, &lanes[op.stream], pid, trace_stream_name(trace, &op).text, (Interval){op.start, op.end}, false);
+        Track track = exporter->op_tracks[i] = find_lane(
+            exporter, &lanes[op.stream], pid, trace_stream_name(trace, &op).text, (Interval){op.start, op.end}, false);
         open_slice(exporter, op.is_kernel ? "kernel" : "copy", op_name(trace, &op), track, op.start, op.end);
         json_string(exporter->writer, ",\"args\":{\"name\":", trace_text(trace, op_signature(trace, &op)->name));
         json_integer(exporter->writer, ",\"stream\":", trace->streams.items[trace->ops.items[i].stream].id);
@@ -129,15 +134,19 @@ static void write_counter(Exporter *exporter, Index gpu, const char *name, Time 
 
 static void write_counters(Exporter *exporter, Index gpu)
 {
-    static const char *const names[] = {"Kernels running", "SMs covered, % (calculated)", "Block slots held, % (calculated)",
-                                        "Registers held, % (calculated)", "Shared memory held, % (calculated)",
+    static const char *const names[] = {"Kernels running",
+                                        "SMs covered, % (calculated)",
+                                        "Block slots held, % (calculated)",
+                                        "Registers held, % (calculated)",
+                                        "Shared memory held, % (calculated)",
                                         "Warps held, % (calculated)"};
     int64_t written[COUNT_OF(names)] = {0};
     Time end = 0;
     Timeline timeline = timeline_open(exporter->analysis, gpu, NULL);
     for (const Slice *slice; (slice = timeline_next(&timeline));) {
         for (size_t i = 0; i < COUNT_OF(names); i++) {
-            int64_t value = i == 0 ? slice->depth : llround(1000 * fmin(1, i == 1 ? slice->sms_covered : slice->held[i - 2]));
+            int64_t value =
+                i == 0 ? slice->depth : llround(1000 * fmin(1, i == 1 ? slice->sms_covered : slice->held[i - 2]));
             if (written[i] && end < slice->start)
                 write_counter(exporter, gpu, names[i], end, written[i] = 0, 0);
             if (value != written[i])
@@ -163,7 +172,8 @@ static Track thread_lane(Exporter *exporter, Lanes *lanes, Index index, const ch
 {
     const Thread *thread = &exporter->trace->threads.items[index];
     char name[96];
-    snprintf(name, sizeof name, "%.32s %u%s", thread->name ? trace_text(exporter->trace, thread->name) : "thread", thread->id, suffix);
+    snprintf(name, sizeof name, "%.32s %u%s", thread->name ? trace_text(exporter->trace, thread->name) : "thread",
+             thread->id, suffix);
     return find_lane(exporter, &lanes[index], pid_of(exporter->trace, thread->process), name, time, true);
 }
 
@@ -171,14 +181,16 @@ static void write_host(Exporter *exporter)
 {
     const Trace *trace = exporter->trace;
     for (Index i = 0; i < trace->processes.count; i++)
-        write_name(exporter, "process_name", (Track){pid_of(trace, i), 0}, memory_printf("%s", trace_text(trace, trace->processes.items[i].name)));
+        write_name(exporter, "process_name", (Track){pid_of(trace, i), 0},
+                   memory_printf("%s", trace_text(trace, trace->processes.items[i].name)));
     Interval shown = exporter->shown;
     Lanes *lanes = memory_new(trace->threads.count, sizeof *lanes);
     FOR_EACH (range, trace->ranges) {
         Interval time = {max_of(range->start, shown.start), min_of(range->end, shown.end)};
         if (time.start > time.end)
             continue;
-        open_slice(exporter, "nvtx", trace_text(trace, range->name), thread_lane(exporter, lanes, range->thread, " NVTX", time), time.start, time.end);
+        open_slice(exporter, "nvtx", trace_text(trace, range->name),
+                   thread_lane(exporter, lanes, range->thread, " NVTX", time), time.start, time.end);
         json_raw(exporter->writer, "}");
     }
     free_lanes(lanes, trace->threads.count);
@@ -202,7 +214,8 @@ static void write_host(Exporter *exporter)
 }
 
 /* Viewers drop an arrow that points back in time, as one can where the clocks disagree. */
-static void write_arrow(Exporter *exporter, const char *category, const char *name, Track from, Time from_time, Index op)
+static void write_arrow(Exporter *exporter, const char *category, const char *name, Track from, Time from_time,
+                        Index op)
 {
     const Op *to = analysis_op(exporter->analysis, op);
     Time to_time = max_of(to->start, from_time + 1);
@@ -231,17 +244,27 @@ static void write_arrows(Exporter *exporter)
             write_arrow(exporter, "launch", "launch", exporter->call_tracks[op->call], op_call(trace, op)->start, i);
         bool by_call = reason->call != NONE && (causes[reason->cause].gate == GATE_HOST || reason->blocker == NONE);
         if (by_call && reason->call != op->call)
-            write_arrow(exporter, "blocker", cause, exporter->call_tracks[reason->call], trace->calls.items[reason->call].start, i);
-        else if (reason->blocker != NONE && trace->ops.items[reason->blocker].end > trace->ops.items[reason->blocker].start)
-            write_arrow(exporter, "blocker", cause, exporter->op_tracks[reason->blocker], trace->ops.items[reason->blocker].start, i);
+            write_arrow(exporter, "blocker", cause, exporter->call_tracks[reason->call],
+                        trace->calls.items[reason->call].start, i);
+        else if (reason->blocker != NONE &&
+                 trace->ops.items[reason->blocker].end > trace->ops.items[reason->blocker].start)
+            write_arrow(exporter, "blocker", cause, exporter->op_tracks[reason->blocker],
+                        trace->ops.items[reason->blocker].start, i);
     }
 }
 
 void render_chrome_trace(JsonWriter *writer, const Analysis *analysis)
 {
     const Trace *trace = analysis->trace;
-    Exporter exporter = {writer, analysis, trace, "\n", FIRST_TRACK_ID, 1, memory_new(trace->ops.count, sizeof(Track)),
-                     memory_new(trace->calls.count, sizeof(Track)), {NEVER, LONG_AGO}};
+    Exporter exporter = {writer,
+                         analysis,
+                         trace,
+                         "\n",
+                         FIRST_TRACK_ID,
+                         1,
+                         memory_new(trace->ops.count, sizeof(Track)),
+                         memory_new(trace->calls.count, sizeof(Track)),
+                         {NEVER, LONG_AGO}};
     json_raw(writer, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     for (Index gpu = 0; gpu < trace->gpus.count; gpu++) {
         if (analysis->gpus[gpu].is_selected) {

@@ -1,7 +1,10 @@
 #include "model/words.h"
 #include "render/text.h"
 
-enum { COLUMNS = 66, MAX_ROWS = 3 };
+enum {
+    COLUMNS = 66,
+    MAX_ROWS = 3
+};
 
 typedef struct {
     Figure label;
@@ -75,16 +78,20 @@ static const Op *op_before(const Analysis *analysis, Index waiter, Time time)
 void text_picture(const Screen *screen, const Analysis *analysis, const Finding *finding)
 {
     const Trace *trace = analysis->trace;
-    const Op *waiter = analysis_op(analysis, finding->waiter), *blocker = analysis_op(analysis, finding->reason.blocker);
+    const Op *waiter = analysis_op(analysis, finding->waiter),
+             *blocker = analysis_op(analysis, finding->reason.blocker);
     bool on_host = causes[finding->reason.cause].gate == GATE_HOST;
     const Call *call = on_host && finding->reason.call != NONE ? &trace->calls.items[finding->reason.call] : NULL;
     Time issued = analysis->verdicts[finding->waiter].issued;
     if (!blocker && causes[finding->reason.cause].gate != GATE_NONE)
-        blocker = op_before(analysis, finding->waiter, on_host && finding->example.end ? finding->example.start : waiter->start);
+        blocker = op_before(analysis, finding->waiter,
+                            on_host && finding->example.end ? finding->example.start : waiter->start);
     if (!blocker || blocker == waiter)
         return;
 
     Interval held = call ? (Interval){call->start, call->end} : (Interval){min_of(blocker->end, issued), issued};
+    if (!call && finding->example.end)
+        held = finding->example;
     Picture picture = {.time = {min_of(blocker->start, waiter->start), max_of(blocker->end, waiter->end)}};
     if (on_host) {
         picture.time.start = min_of(picture.time.start, held.start);
@@ -94,8 +101,12 @@ void text_picture(const Screen *screen, const Analysis *analysis, const Finding 
         draw(&picture, row_for(&picture, (Figure){"host"}, NONE), held, '=', label.text);
         free(label.text);
     }
-    draw(&picture, op_row(&picture, trace, blocker), (Interval){blocker->start, blocker->end}, '#', op_name(trace, blocker));
+    draw(&picture, op_row(&picture, trace, blocker), (Interval){blocker->start, blocker->end}, '#',
+         op_name(trace, blocker));
     size_t rows = picture.row_count;
+    int width = column_of(&picture, waiter->end) - column_of(&picture, waiter->start);
+    if (width < (int)strlen(op_name(trace, waiter)) + 4)
+        picture.rows[rows - 1].stream = NONE; /* its name needs a row of its own */
     Row *row = op_row(&picture, trace, waiter);
     if (picture.row_count > rows && !on_host && waiter->start - issued > HAND_OVER)
         draw(&picture, row, (Interval){issued, waiter->start}, '.', "");
@@ -105,7 +116,8 @@ void text_picture(const Screen *screen, const Analysis *analysis, const Finding 
     for (size_t i = 0; i < picture.row_count; i++)
         label_width = (int)max_of(label_width, (int64_t)strlen(picture.rows[i].label.text));
     for (size_t i = 0; i < picture.row_count; i++) {
-        text_print(screen, STYLE_FAINT, "     %-*.26s |%s|", label_width, picture.rows[i].label.text, picture.rows[i].cells);
+        text_print(screen, STYLE_FAINT, "     %-*.26s |%s|", (int)min_of(label_width, 26), picture.rows[i].label.text,
+                   picture.rows[i].cells);
         fputc('\n', screen->file);
     }
 }

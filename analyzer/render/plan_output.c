@@ -6,12 +6,14 @@ static void print_kernel(const Screen *screen, const PlannedKernel *kernel, size
     const Shape *shape = &kernel->shape;
     const Occupancy *occupancy = &kernel->occupancy;
     text_print(screen, STYLE_BOLD, "\nKernel %zu", number);
-    fprintf(screen->file, "   grid %s, block %s, %u registers, %s bytes of shared memory\n", text_dimensions(shape->grid).text,
-            text_dimensions(shape->block).text, shape->registers, units_count(shape_shared(shape)).text);
-    fprintf(screen->file, "   %s per SM, %s occupancy, limited by %s\n", units_counted(occupancy->blocks_per_sm, "block").text,
-            units_percent(occupancy->fraction).text, resource_set_name(occupancy->limits));
-    fprintf(screen->file, "   %.*f waves of %s; the last is %s full\n", occupancy->waves < 0.01 ? 4 : 2, occupancy->waves,
-            units_counted(occupancy->capacity, "block").text,
+    fprintf(screen->file, "   grid %s, block %s, %u registers, %s bytes of shared memory\n",
+            text_dimensions(shape->grid).text, text_dimensions(shape->block).text, shape->registers,
+            units_count(shape_shared(shape)).text);
+    fprintf(screen->file, "   %s per SM, %s occupancy, limited by %s\n",
+            units_counted(occupancy->blocks_per_sm, "block").text, units_percent(occupancy->fraction).text,
+            resource_set_name(occupancy->limits));
+    fprintf(screen->file, "   %.*f waves of %s; the last is %s full\n", occupancy->waves < 0.01 ? 4 : 2,
+            occupancy->waves, units_counted(occupancy->capacity, "block").text,
             units_percent((double)kernel->last_wave / (double)occupancy->capacity).text);
     if (kernel->hint)
         text_wrap(screen, STYLE_GOOD, "   ", kernel->hint);

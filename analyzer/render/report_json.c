@@ -28,7 +28,8 @@ static void add_ledger(cJSON *device, const GpuAnalysis *gpu)
 
 static void add_streams(cJSON *device, const Trace *trace, const Concurrency *figures)
 {
-    cJSON *streams = cJSON_AddArrayToObject(device, "streams"), *matrix = cJSON_AddArrayToObject(device, "stream_overlap_ns");
+    cJSON *streams = cJSON_AddArrayToObject(device, "streams"),
+          *matrix = cJSON_AddArrayToObject(device, "stream_overlap_ns");
     FOR_EACH (use, figures->streams) {
         const Stream *stream = &trace->streams.items[use->stream];
         cJSON *entry = tree_append(streams);
@@ -128,7 +129,8 @@ static void add_finding(cJSON *findings, const Analysis *analysis, const Finding
     tree_add_integer(entry, "sure_gain_ns", finding->sure_gain);
     cJSON_AddBoolToObject(entry, "needs_independence", finding->needs_independence);
     tree_add_integer(entry, "device", trace->gpus.items[finding->gpu].id);
-    tree_add_text(entry, "kernel", trace_text(trace, op_signature(trace, analysis_op(analysis, finding->waiter))->name));
+    tree_add_text(entry, "kernel",
+                  trace_text(trace, op_signature(trace, analysis_op(analysis, finding->waiter))->name));
     tree_add_text(entry, "blocker", reason_blocker_name(trace, &finding->reason));
     tree_add_text(entry, "range", trace_text(trace, finding->range));
     add_site(entry, trace, finding->site);

@@ -3,7 +3,13 @@
 #include "model/words.h"
 #include "render/text.h"
 
-enum { BAR_COLUMNS = 24, LEDGER_ROWS = 6, FINDINGS_SHOWN = 3, VERBOSE_FINDINGS_SHOWN = 20, GPUS_IN_FULL = 2 };
+enum {
+    BAR_COLUMNS = 24,
+    LEDGER_ROWS = 6,
+    FINDINGS_SHOWN = 3,
+    VERBOSE_FINDINGS_SHOWN = 20,
+    GPUS_IN_FULL = 2
+};
 #define NEGLIGIBLE 0.01
 
 static size_t count_user_streams(const Analysis *analysis, const Gpu *gpu)
@@ -26,7 +32,8 @@ static void print_heading(const Screen *screen, const Analysis *analysis, Index 
     const Trace *trace = analysis->trace;
     const Gpu *gpu = &trace->gpus.items[index];
     const Concurrency *figures = &analysis->gpus[index].concurrency;
-    text_print(screen, STYLE_BOLD, "GPU %u  %.40s", gpu->id, gpu->name ? trace_text(trace, gpu->name) : "of unknown model");
+    text_print(screen, STYLE_BOLD, "GPU %u  %.40s", gpu->id,
+               gpu->name ? trace_text(trace, gpu->name) : "of unknown model");
     if (gpu->limits.sms)
         text_print(screen, STYLE_BOLD, ", %u SMs", gpu->limits.sms);
     text_print(screen, STYLE_PLAIN, "   %s on %s in %s   ", units_counted(figures->kernels, "kernel").text,
@@ -34,7 +41,8 @@ static void print_heading(const Screen *screen, const Analysis *analysis, Index 
     if (trace->lost_records)
         text_print(screen, STYLE_WARNING, "%s lost", units_counted(trace->lost_records, "record").text);
     else
-        text_print(screen, trace->incomplete ? STYLE_WARNING : STYLE_PLAIN, trace->incomplete ? "incomplete" : "nothing lost");
+        text_print(screen, trace->incomplete ? STYLE_WARNING : STYLE_PLAIN,
+                   trace->incomplete ? "incomplete" : "nothing lost");
     fputc('\n', screen->file);
 }
 
@@ -46,13 +54,14 @@ static void print_ledger(const Screen *screen, const GpuAnalysis *gpu, bool verb
     bool shown[STATE_COUNT] = {[STATE_IDLE] = true, [STATE_ROOM] = true, [STATE_FULL] = true};
     for (Cause cause = 0; cause < CAUSE_COUNT; cause++) {
         for (GpuState state = 0; state < STATE_COUNT; state++) {
-            steady[cause][state] = gpu->ledger.by_state[cause][state] - gpu->warm_up[cause][state];
+            steady[cause][state] = ledger_steady(gpu, cause, state);
             shown[state] |= share_of(steady[cause][state], span) >= NEGLIGIBLE / 2;
         }
         order_keys[cause] = -ledger_total(steady[cause]);
     }
 
-    text_print(screen, STYLE_BOLD, "%-*s", 27 + BAR_COLUMNS, gpu->warm_up_ns ? "Where the time went, after warm-up" : "Where the time went");
+    text_print(screen, STYLE_BOLD, "%-*s", 27 + BAR_COLUMNS,
+               gpu->warm_up_ns ? "Where the time went, after warm-up" : "Where the time went");
     for (GpuState state = 0; state < STATE_COUNT; state++)
         if (shown[state])
             text_print(screen, STYLE_BOLD, "%9s", states[state]);
@@ -63,8 +72,8 @@ static void print_ledger(const Screen *screen, const GpuAnalysis *gpu, bool verb
         double share = share_of(ledger_total(times), span);
         if (verbose ? !ledger_total(times) : share < NEGLIGIBLE / 2)
             break;
-        fprintf(screen->file, "  %-18s %-*.*s %5s", causes[order[row]].name, BAR_COLUMNS, (int)(share * BAR_COLUMNS + 0.99),
-                "########################", units_percent(share).text);
+        fprintf(screen->file, "  %-18s %-*.*s %5s", causes[order[row]].name, BAR_COLUMNS,
+                (int)(share * BAR_COLUMNS + 0.99), "########################", units_percent(share).text);
         for (GpuState state = 0; state < STATE_COUNT; state++)
             if (shown[state])
                 fprintf(screen->file, "%9s", units_percent(share_of(times[state], span)).text);
@@ -79,30 +88,31 @@ static void print_figures(const Screen *screen, const GpuAnalysis *gpu)
     Time span = figures->span - gpu->warm_up_ns;
     Words words = {0};
     if (figures->max_concurrency > 1)
-        words_sentence(&words, "Up to %s ran at once, %.1f on average.", units_counted(figures->max_concurrency, "kernel").text,
-                       figures->mean_concurrency);
+        words_sentence(&words, "Up to %s ran at once, %.1f on average.",
+                       units_counted(figures->max_concurrency, "kernel").text, figures->mean_concurrency);
     Cause most = CAUSE_NONE;
     for (Cause cause = CAUSE_DEFAULT_STREAM; cause < CAUSE_CONCURRENT; cause++)
         most = cause != CAUSE_GRAPH_EDGE && gpu->ledger.waiting[cause] > gpu->ledger.waiting[most] ? cause : most;
     if (share_of(gpu->ledger.waiting[most], span) >= NEGLIGIBLE)
         words_sentence(&words, "Meanwhile more waited (%s) for %s of the time.", causes[most].name,
                        units_percent(share_of(gpu->ledger.waiting[most], span)).text);
-    if (share_of(figures->copying, span) >= NEGLIGIBLE)
-        words_sentence(&words, "Kernels hid %s of %s of copies.", units_percent(share_of(figures->copy_overlap, figures->copying)).text,
-                       units_time(figures->copying).text);
+    if (share_of(ledger_steady(gpu, CAUSE_COUNT, STATE_COPYING) + figures->copy_overlap, span) >= NEGLIGIBLE)
+        words_sentence(&words, "Kernels hid %s of the time in copies.",
+                       units_percent(share_of(figures->copy_overlap, figures->copying)).text);
     if (figures->communicating)
         words_sentence(&words, "Compute hid %s of %s of communication.",
                        units_percent(share_of(figures->communication_overlap, figures->communicating)).text,
                        units_time(figures->communicating).text);
     if (figures->sms_covered > 0)
-        words_sentence(&words, "By their shapes, running kernels covered %s of the SMs and held %s of the warps and %s of the registers.",
+        words_sentence(&words, "By their shapes, kernels held %s of the SMs, %s of the warps and %s of the registers.",
                        units_percent(figures->sms_covered).text, units_percent(figures->held[RESOURCE_WARPS]).text,
                        units_percent(figures->held[RESOURCE_REGISTERS]).text);
     text_wrap(screen, STYLE_PLAIN, "  ", words.text ? words.text : "");
     free(words.text);
 }
 
-static void print_finding(const Screen *screen, const Analysis *analysis, const Finding *finding, size_t number, bool name_gpu)
+static void print_finding(const Screen *screen, const Analysis *analysis, const Finding *finding, size_t number,
+                          bool name_gpu)
 {
     const GpuAnalysis *gpu = &analysis->gpus[finding->gpu];
     bool has_gain = share_of(finding->gain, gpu->concurrency.span - gpu->warm_up_ns) >= NEGLIGIBLE / 10;
@@ -121,7 +131,8 @@ static void print_finding(const Screen *screen, const Analysis *analysis, const 
     else if (finding->sure_gain < finding->gain / 20)
         words_add(&words, "up to %s to win, if independent", units_time(finding->gain).text);
     else
-        words_add(&words, "%s to win, up to %s if independent", units_time(finding->sure_gain).text, units_time(finding->gain).text);
+        words_add(&words, "%s to win, up to %s if independent", units_time(finding->sure_gain).text,
+                  units_time(finding->gain).text);
     words_add(&words, "; %s for %s, %s, %s", causes[finding->reason.cause].name, units_time(finding->ns).text,
               units_counted(finding->count, "time").text, confidence_name((Confidence)finding->reason.confidence));
     text_wrap(screen, STYLE_WARNING, "   ", words.text);
@@ -132,13 +143,15 @@ static void print_finding(const Screen *screen, const Analysis *analysis, const 
 static void print_findings(const Screen *screen, const Analysis *analysis, bool verbose, size_t gpu_count)
 {
     size_t shown = 0, left = 0, limit = verbose ? VERBOSE_FINDINGS_SHOWN : FINDINGS_SHOWN - (gpu_count > 1);
+    const Finding *last = NULL;
     FOR_EACH (finding, analysis->findings) {
         const GpuAnalysis *gpu = &analysis->gpus[finding->gpu];
         double share = share_of(finding->ns, gpu->concurrency.span - gpu->warm_up_ns);
         if (finding->is_warm_up || (!verbose && share < NEGLIGIBLE && finding->ns))
             continue;
-        if (shown < limit)
-            print_finding(screen, analysis, finding, ++shown, gpu_count > 1);
+        bool says_the_same = !verbose && last && strcmp(last->advice, finding->advice) == 0;
+        if (shown < limit && !says_the_same)
+            print_finding(screen, analysis, last = finding, ++shown, gpu_count > 1);
         else
             left++;
     }

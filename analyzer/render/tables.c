@@ -2,7 +2,11 @@
 #include "model/sort.h"
 #include "render/text.h"
 
-enum { KERNEL_ROWS = 60, STREAM_ROWS = 32, MATRIX_ROWS = 12 };
+enum {
+    KERNEL_ROWS = 60,
+    STREAM_ROWS = 32,
+    MATRIX_ROWS = 12
+};
 
 typedef struct {
     Time negated_time; /* sorts the longest first */
@@ -28,8 +32,8 @@ static void print_kernel_row(const Screen *screen, const Analysis *analysis, con
     fprintf(screen->file, "  %-40s %9s %8s", op_name(analysis->trace, op), units_count(row->launches).text,
             units_time(-row->negated_time).text);
     if (shape_blocks(shape))
-        fprintf(screen->file, " %11s %7s %4u %7s", text_dimensions(shape->grid).text, text_dimensions(shape->block).text,
-                shape->registers, units_bytes(shape_shared(shape)).text);
+        fprintf(screen->file, " %11s %7s %4u %7s", text_dimensions(shape->grid).text,
+                text_dimensions(shape->block).text, shape->registers, units_bytes(shape_shared(shape)).text);
     else
         fprintf(screen->file, " %11s %7s %4s %7s", "-", "-", "-", "-");
     if (footprint_is_known(footprint)) {
@@ -61,11 +65,13 @@ static void print_kernels(const Screen *screen, const Analysis *analysis, const 
         row->verdicts[analysis->verdicts[i].reason.cause]++;
     }
     SORT(rows, NULL);
-    char *title = memory_printf("Kernels of GPU %u (occupancy, SMs and the shares held are calculated from the shape)", gpu->id);
+    char *title =
+        memory_printf("Kernels of GPU %u (occupancy, SMs and the shares held are calculated from the shape)", gpu->id);
     print_title(screen, title);
     free(title);
-    fprintf(screen->file, "  %-40s %9s %8s %11s %7s %4s %7s %5s %6s %4s %5s %5s %5s %5s  %s\n", "name", "launches", "time",
-            "grid", "block", "regs", "shared", "occ.", "waves", "SMs", "slots", "regs", "smem", "warps", "usual verdict");
+    fprintf(screen->file, "  %-40s %9s %8s %11s %7s %4s %7s %5s %6s %4s %5s %5s %5s %5s  %s\n", "name", "launches",
+            "time", "grid", "block", "regs", "shared", "occ.", "waves", "SMs", "slots", "regs", "smem", "warps",
+            "usual verdict");
     for (size_t i = 0; i < rows.count && i < KERNEL_ROWS; i++)
         print_kernel_row(screen, analysis, &rows.items[i]);
     if (rows.count > KERNEL_ROWS)
@@ -78,13 +84,14 @@ static void print_streams(const Screen *screen, const Trace *trace, const Concur
 {
     static const char *const kinds[] = {"not known", "blocking", "non-blocking", "default"};
     print_title(screen, "Streams (a graph's branches run on streams that the driver picks)");
-    fprintf(screen->file, "  %8s %8s  %-12s %8s %10s %10s %9s\n", "stream", "pid", "kind", "priority", "kernels", "copies", "time");
+    fprintf(screen->file, "  %8s %8s  %-12s %8s %10s %10s %9s\n", "stream", "pid", "kind", "priority", "kernels",
+            "copies", "time");
     for (size_t i = 0; i < figures->streams.count && i < STREAM_ROWS; i++) {
         const StreamUse *use = &figures->streams.items[i];
         const Stream *stream = &trace->streams.items[use->stream];
-        fprintf(screen->file, "  %8u %8u  %-12s %8d %10s %10s %9s\n", stream->id, trace->processes.items[stream->process].pid,
-                kinds[stream->kind], stream->priority, units_count(use->kernels).text, units_count(use->copies).text,
-                units_time(use->op_time).text);
+        fprintf(screen->file, "  %8u %8u  %-12s %8d %10s %10s %9s\n", stream->id,
+                trace->processes.items[stream->process].pid, kinds[stream->kind], stream->priority,
+                units_count(use->kernels).text, units_count(use->copies).text, units_time(use->op_time).text);
     }
     if (figures->streams.count > STREAM_ROWS)
         fprintf(screen->file, "  and %zu less busy ones: see --json\n", figures->streams.count - STREAM_ROWS);
@@ -103,7 +110,9 @@ static void print_matrix(const Screen *screen, const Trace *trace, const Concurr
         fprintf(screen->file, "\n  %8u", trace->streams.items[figures->streams.items[row].stream].id);
         for (size_t column = 0; column < size; column++)
             fprintf(screen->file, " %6s",
-                    row == column ? "-" : units_percent(share_of(figures->matrix[row][column], figures->matrix[row][row])).text);
+                    row == column
+                        ? "-"
+                        : units_percent(share_of(figures->matrix[row][column], figures->matrix[row][row])).text);
     }
     fputc('\n', screen->file);
 }
@@ -114,7 +123,8 @@ static void print_depths(const Screen *screen, const Concurrency *figures)
     for (size_t depth = 0; depth <= MAX_DEPTH; depth++) {
         double share = share_of(figures->at_depth[depth], figures->span);
         if (share >= 0.001)
-            fprintf(screen->file, "  %8zu %9s %6s\n", depth, units_time(figures->at_depth[depth]).text, units_percent(share).text);
+            fprintf(screen->file, "  %8zu %9s %6s\n", depth, units_time(figures->at_depth[depth]).text,
+                    units_percent(share).text);
     }
 }
 

@@ -4,9 +4,17 @@
 
 #include "render/render.h"
 
-enum { TEXT_WIDTH = 100 };
+enum {
+    TEXT_WIDTH = 100
+};
 
-typedef enum { STYLE_PLAIN, STYLE_BOLD, STYLE_FAINT, STYLE_GOOD, STYLE_WARNING } Style;
+typedef enum {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_FAINT,
+    STYLE_GOOD,
+    STYLE_WARNING
+} Style;
 
 void text_print(const Screen *screen, Style style, const char *format, ...) __attribute__((format(printf, 3, 4)));
 

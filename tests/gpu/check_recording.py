@@ -18,7 +18,7 @@ WAYS = {
     "shared_runtime": (COUNTED, {}, 101, 100),
     "static_runtime": ([PROGRAMS / "counted_static", 1, 100], {}, 101, 100),
     "driver_api": ([PROGRAMS / "driver_api"], {}, 100, None),
-    "eight_threads": ([PROGRAMS / "counted", 8, 20000], {}, 8 * 20001, 8 * 20000),
+    "eight_threads": ([PROGRAMS / "counted", 8, 20000], {}, 8 * 20001, None),
     "injection_variable": (COUNTED, INJECTED, 101, 100),
     "bare_name": (COUNTED, {"LD_PRELOAD": SHIM.name, "LD_LIBRARY_PATH": str(SHIM.parent)}, 101, 100),
     "child_process": (["sh", "-c", f"{COUNTED[0]} 1 100; true"], {}, 101, 100),

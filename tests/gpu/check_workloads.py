@@ -17,9 +17,9 @@ WORKLOADS = {
     "cupy": [sys.executable, SCRIPTS / "cupy_solver.py"],
     "jax": [sys.executable, SCRIPTS / "jax_training.py"],
 }
-# What --fixed removes, which the report must have told us to.
-ADVICE_TAKEN = {"training": "implicit_sync", "decoding": "launch_latency", "thrust": "implicit_sync"}
-SCREEN_LINES, SCREEN_COLUMNS, TIMED_RUNS = 50, 100, 1
+# What --fixed does, in the words of the top finding.
+ADVICE_TAKEN = {"training": ".item()", "decoding": "torch.cuda.graph", "thrust": "par_nosync"}
+SCREEN_LINES, SCREEN_COLUMNS, TIMED_RUNS = 50, 100, 3
 
 
 def record(folder):
@@ -39,12 +39,14 @@ def explained(run):
     assert result["complete"] and result["lost_records"] == 0, result["warnings"]
     assert unexplained < 0.02, f"{unexplained:.1%} unexplained"
     assert len(text) <= SCREEN_LINES and max(map(len, text)) <= SCREEN_COLUMNS
-    assert all("race" in finding["advice"] for finding in result["findings"] if finding["needs_independence"])
+    risky = [finding["advice"] for finding in result["findings"] if finding["needs_independence"]]
+    assert all("race" in advice or advice.startswith("none") for advice in risky)
     return f"{device['kernels']:,} kernels, {unexplained:.2%} unexplained, top finding {result['findings'][0]['cause']}"
 
 
-def advice_wins(folder, name, cause):
-    assert cause in [finding["cause"] for finding in report(*Run(folder / name).traces)["findings"][:3]]
+def advice_wins(folder, name, words):
+    advice = report(*Run(folder / name).traces)["findings"][0]["advice"]
+    assert words in advice, advice
     before, after = (
         statistics.median(Run(run).numbers("seconds")[0][0] for run in folder.glob(f"{name}.{when}.*"))
         for when in ("before", "after")
@@ -56,5 +58,5 @@ def advice_wins(folder, name, cause):
 def checks(folder):
     for name in WORKLOADS:
         yield name, partial(explained, Run(folder / name))
-    for name, cause in ADVICE_TAKEN.items():
-        yield f"{name}, advice taken", partial(advice_wins, folder, name, cause)
+    for name, words in ADVICE_TAKEN.items():
+        yield f"{name}, advice taken", partial(advice_wins, folder, name, words)

@@ -2,7 +2,9 @@
 #include <cupti.h>
 #include <stdlib.h>
 
-enum { BUFFER_SIZE = 1 << 20 };
+enum {
+    BUFFER_SIZE = 1 << 20
+};
 
 static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
 {

@@ -22,7 +22,8 @@ static void launch_all(int launches, double *ns_per_launch)
     auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < launches; i++)
         empty<<<1, 1, 0, stream>>>();
-    *ns_per_launch = std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() / launches;
+    *ns_per_launch =
+        std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() / launches;
     nvtxRangePop();
 }
 

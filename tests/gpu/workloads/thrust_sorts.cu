@@ -16,7 +16,10 @@ struct StreamAllocator {
         cudaMallocAsync(&memory, bytes, stream);
         return memory;
     }
-    void deallocate(char *memory, size_t) { cudaFreeAsync(memory, stream); }
+    void deallocate(char *memory, size_t)
+    {
+        cudaFreeAsync(memory, stream);
+    }
 };
 
 int main(int argc, char **)
@@ -36,7 +39,7 @@ int main(int argc, char **)
             if (fixed)
                 thrust::sort(thrust::cuda::par_nosync(allocator).on(allocator.stream), part, part + KEYS);
             else
-                thrust::sort(thrust::cuda::par_nosync.on(allocator.stream), part, part + KEYS);
+                thrust::sort(thrust::cuda::par.on(allocator.stream), part, part + KEYS);
         }
     });
 }
