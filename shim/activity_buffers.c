@@ -6,9 +6,9 @@
 #include <string.h>
 
 enum {
-    BUFFER_SIZE = 256 * 1024, /* about 1,200 kernels: the most per thread that a kill can lose */
-    POOL_SIZE = 64,
-    MAX_QUEUED = 128, /* beyond this the writer is stalled, and records are dropped rather than hoarded */
+    BUFFER_SIZE = 64 * 1024, /* about 300 kernels: the most per thread that a kill can lose */
+    POOL_SIZE = 256,
+    MAX_QUEUED = 512, /* beyond this the writer is stalled, and records are dropped rather than hoarded */
 };
 
 typedef struct Buffer {

@@ -9,6 +9,7 @@
 
 enum {
     CALLBACK_ID_LIMIT = 2048,
+    MAX_DEVICES = 256,
     SLOW_NS = 20000,
     POLL_GAP_NS = 2000000,                  /* queries further apart than this are no polling loop */
     LAUNCH_ATTRIBUTE_COMPLETION_EVENT = 12, /* not in the oldest headers */
@@ -106,6 +107,17 @@ static bool is_query(const WatchedCall *call)
     return call->kind == CCT_CALL_STREAM_QUERY || call->kind == CCT_CALL_EVENT_QUERY;
 }
 
+/* A primary context outlives all but its last release, and a needless flush is not safe: see writer.c. */
+static bool ends_a_context(const WatchedCall *call, uint64_t device)
+{
+    static _Atomic int retained[MAX_DEVICES];
+    if (call->options & WATCH_RETAINS)
+        retained[device % MAX_DEVICES]++;
+    if (call->options & WATCH_RELEASES)
+        return --retained[device % MAX_DEVICES] <= 0;
+    return call->kind == CCT_CALL_CONTEXT_DESTROY;
+}
+
 static void enter_call(ThreadLog *log, const Callback *callback, const CUpti_CallbackData *data)
 {
     if (log->nesting++ >= LOG_MAX_NESTING)
@@ -130,7 +142,7 @@ static void enter_call(ThreadLog *log, const Callback *callback, const CUpti_Cal
     if (log->nesting == 1)
         thread_log_show_call(log, row);
     /* CUPTI discards what it still holds for a context when that goes. */
-    if (call->kind == CCT_CALL_CONTEXT_DESTROY)
+    if (ends_a_context(call, row[CCT_CALL_VALUE]))
         cupti.cuptiActivityFlushAll(0);
 }
 

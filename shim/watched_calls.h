@@ -11,6 +11,8 @@ typedef enum {
     WATCH_VALUE_IS_32 = 1 << 2,
     WATCH_LAUNCH_CONFIG = 1 << 3,
     WATCH_STREAM_ATTRIBUTE = 1 << 4,
+    WATCH_RETAINS = 1 << 5, /* this and the next: the primary context of the device in `value` */
+    WATCH_RELEASES = 1 << 6,
 } WatchOption;
 
 typedef struct {

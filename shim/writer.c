@@ -26,6 +26,8 @@ enum {
 static Encoder *encoder;
 static sem_t finish_requested, finished;
 static pid_t owner;
+/* Off unless asked for: while copies are traced, a flush by CUPTI 13.0 can make a later graph launch fault. */
+static bool flushes;
 static _Atomic bool failed;
 static _Atomic uint64_t progress, kernel_count, lost_count;
 
@@ -89,9 +91,8 @@ static void drain(void)
     add_losses();
 }
 
-static void flush_cupti(uint32_t flags)
+static void count_dropped(void)
 {
-    cupti.cuptiActivityFlushAll(flags);
     size_t dropped = 0;
     if (cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped) == CUPTI_SUCCESS)
         state_count_loss(CCT_LOSS_CUPTI, dropped);
@@ -127,8 +128,11 @@ static void *run(void *unused)
 
     uint64_t last_flush = state_read_clock(CLOCK_MONOTONIC), last_chunk = last_flush;
     while (!failed && !wait_for(&finish_requested, DRAIN_PERIOD_MS)) {
-        if (is_due(&last_flush, FLUSH_PERIOD_MS))
-            flush_cupti(0);
+        if (is_due(&last_flush, FLUSH_PERIOD_MS)) {
+            if (flushes)
+                cupti.cuptiActivityFlushAll(0);
+            count_dropped();
+        }
         drain();
         if (is_due(&last_chunk, CHUNK_PERIOD_MS)) {
             thread_log_survey(add_host_row, FLUSH_PERIOD_MS * MILLISECOND);
@@ -139,7 +143,8 @@ static void *run(void *unused)
     if (!failed) {
         /* No synchronize first: a persistent or hung kernel would hang the exit. */
         drain();
-        flush_cupti(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        count_dropped();
         thread_log_survey(add_host_row, 0);
         drain();
         encoder_add(encoder, CCT_END, (uint64_t[CCT_END_WIDTH]){state_now()});
@@ -153,6 +158,7 @@ int writer_start(void)
 {
     if (!(encoder = encoder_new()))
         return ENOMEM;
+    flushes = state_variable_is_on("CCSHIM_FLUSH");
     process_encode(encoder);
     add_losses();
     sem_init(&finish_requested, 0, 0);

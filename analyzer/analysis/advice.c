@@ -28,7 +28,7 @@ typedef enum {
 
 #define ANY_CAUSE CAUSE_NONE
 #define THRUST_ALLOCATOR \
-    "give Thrust an allocator that uses cudaMallocAsync or a pool: thrust::cuda::par_nosync(allocator)."
+    "use thrust::cuda::par_nosync(allocator).on(stream), with an allocator that pools or calls cudaMallocAsync."
 
 /* Of the rules that fit, the first with a title gives the title, and the first with advice the advice. */
 typedef struct {
@@ -313,16 +313,20 @@ static void write_by_rules(const Analysis *analysis, Finding *finding)
 
 void advice_write(const Analysis *analysis, Finding *finding)
 {
-    if (finding->reason.cause != CAUSE_LAUNCH_LATENCY || !finding->drain) {
+    const HostStretch *culprit = finding->allocation ? finding->allocation : finding->drain;
+    if (finding->reason.cause != CAUSE_LAUNCH_LATENCY || !culprit) {
         write_by_rules(analysis, finding);
         return;
     }
-    /* The host is fast enough here, if only it may run ahead: the wait is what to change. */
-    Finding wait = *finding;
-    wait.reason = finding->drain->reason;
-    wait.site = finding->site = finding->drain->site;
-    write_by_rules(analysis, &wait);
-    free(wait.title);
-    finding->title = fill_in(analysis, &wait, "After {call} drains the GPU, it idles until the host catches up");
-    finding->advice = wait.advice;
+    /* The launches themselves are fast enough: that call is what to change. */
+    Finding call = *finding;
+    call.reason = culprit->reason;
+    call.reason.cause = finding->allocation ? CAUSE_SLOW_CALL : call.reason.cause;
+    call.site = finding->site = culprit->site;
+    write_by_rules(analysis, &call);
+    free(call.title);
+    finding->title = fill_in(analysis, &call,
+                             finding->allocation ? "{call} between launches keeps the host behind the GPU"
+                                                 : "After {call} drains the GPU, it idles until the host catches up");
+    finding->advice = call.advice;
 }

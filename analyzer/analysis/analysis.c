@@ -80,6 +80,21 @@ bool analysis_fills_gpu(const Analysis *analysis, Index running, Index waiter)
            !footprint_leaves_room(footprint, footprint->resident, footprint_is_known(other) ? other : footprint);
 }
 
+bool analysis_is_ordered_at(const Analysis *analysis, Index op, Time time)
+{
+    enum {
+        MAX_HOPS = 16
+    };
+    /* What was issued after `time` would have been issued sooner with it. */
+    for (int hops = 0; hops < MAX_HOPS; hops++) {
+        Index blocker = analysis->verdicts[op].order_blocker;
+        if (blocker == NONE || analysis->verdicts[blocker].issued <= time)
+            return analysis->verdicts[op].ordered > time;
+        op = blocker;
+    }
+    return true;
+}
+
 bool analysis_is_small_work(const Analysis *analysis, const Reason *reason, Index waiter)
 {
     enum {

@@ -88,9 +88,10 @@ typedef struct {
     Text range;
     uint64_t count;
     Time ns, gain, sure_gain;
-    Time usual_duration;      /* contention only: the mean when it runs alone */
-    const HostStretch *drain; /* the wait without which the host would have been ahead for most of this; or NULL */
-    Time after_drain;
+    Time usual_duration;           /* contention only: the mean when it runs alone */
+    const HostStretch *drain;      /* the wait without which the host would have been ahead for most of this; or NULL */
+    const HostStretch *allocation; /* one of the short allocations that make up much of this; or NULL */
+    Time after_drain, in_allocation;
     bool is_warm_up, spans_streams, is_mixed; /* mixed: it merges kernels of several names */
     bool needs_independence, delays_small_work;
     char *title, *evidence, *advice;
@@ -131,6 +132,9 @@ static inline const Footprint *analysis_footprint(const Analysis *analysis, Inde
 
 /* Whether `running`, alone on the GPU, keeps `waiter` out until its last wave. */
 bool analysis_fills_gpu(const Analysis *analysis, Index running, Index waiter);
+
+/* Whether `op`, had it been issued by `time`, would then have been waiting for its order. */
+bool analysis_is_ordered_at(const Analysis *analysis, Index op, Time time);
 
 /* Whether a kernel that waits for room is communication, or much smaller than what it waits for. */
 bool analysis_is_small_work(const Analysis *analysis, const Reason *reason, Index waiter);

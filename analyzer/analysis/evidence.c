@@ -40,8 +40,12 @@ static void describe_host(Words *words, const Analysis *analysis, const Finding 
 {
     const Trace *trace = analysis->trace;
     const Reason *reason = &finding->reason;
-    const Verdict *verdict = &analysis->verdicts[finding->waiter];
     const Concurrency *figures = &analysis->gpus[finding->gpu].concurrency;
+    if (finding->allocation) {
+        words_sentence(words, "Allocations and frees, each too short to be a slow call, take %s of this time.",
+                       units_percent(share_of(finding->in_allocation, finding->ns)).text);
+        return;
+    }
     if (reason->cause == CAUSE_LAUNCH_LATENCY && finding->drain) {
         words_sentence(words, "The host was up to %s ahead when it waited, enough to hide %s of this idle time.",
                        units_time(finding->drain->end - finding->drain->start).text,
@@ -70,7 +74,8 @@ static void describe_host(Words *words, const Analysis *analysis, const Finding 
         words_add(words, " (%s)", trace_text(trace, call->driver_name));
     words_add(words, " took %s%s.", units_time(call->end - call->start).text,
               reason->cause == CAUSE_SLOW_CALL ? ", and waited for no other GPU work" : "");
-    if (reason->blocker != NONE && verdict->ordered > analysis_op(analysis, reason->blocker)->start)
+    if (reason->blocker != NONE &&
+        analysis_is_ordered_at(analysis, finding->waiter, analysis_op(analysis, reason->blocker)->end - 1))
         words_sentence(words, "%s is ordered after that work anyway, so only idle time can be won.",
                        name_of(analysis, finding->waiter));
     else

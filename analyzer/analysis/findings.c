@@ -65,11 +65,14 @@ static Key key_of(const Collector *collector, const Reason *reason, Index waiter
 {
     Key key = {reason->cause, reason->detail, reason->resources, is_warm_up, 0, 0};
     Cause cause = (Cause)reason->cause;
-    if (reason->detail == DETAIL_EXPOSED_COMMUNICATION) {
+    bool is_named_call = causes[cause].gate == GATE_HOST && reason->call != NONE && cause != CAUSE_LAUNCH_LATENCY;
+    if (is_warm_up) {
+        key.object = is_named_call ? collector->trace->calls.items[reason->call].name : 0;
+    } else if (reason->detail == DETAIL_EXPOSED_COMMUNICATION) {
         key.object = name_of(collector, reason->blocker);
     } else if (is_chain(cause)) {
         key.object = chain_class(collector, waiter, reason->blocker);
-    } else if (causes[cause].gate == GATE_HOST && reason->call != NONE) {
+    } else if (is_named_call) {
         key.object = collector->trace->calls.items[reason->call].name;
         key.subject = site == NONE ? name_of(collector, waiter) : NONE - site;
     } else if (reason->detail == DETAIL_RESOURCES && !analysis_is_small_work(collector->analysis, reason, waiter)) {
@@ -79,8 +82,6 @@ static Key key_of(const Collector *collector, const Reason *reason, Index waiter
         key.subject = name_of(collector, waiter);
         key.object = name_of(collector, reason->blocker);
     }
-    if (is_warm_up)
-        key.subject = 0, key.object = causes[cause].gate == GATE_HOST && reason->call != NONE ? key.object : 0;
     return key;
 }
 
@@ -128,7 +129,7 @@ static Time room_gain(Collector *collector, const Charge *charge)
         return 0;
     /* Issued sooner, it would still have had to wait for its order. */
     if (causes[charge->reason.cause].gate == GATE_HOST &&
-        analysis->verdicts[charge->waiter].ordered > charge->time.start)
+        analysis_is_ordered_at(analysis, charge->waiter, charge->time.start))
         return 0;
     Time left = charge->time.end - charge->time.start, usable = 0;
     Index index = charge->waiter;
@@ -180,7 +181,10 @@ static void take_charge(void *context, const Charge *charge)
     if (charge->waiter == NONE || !collector->analysis->verdicts[charge->waiter].is_selected ||
         (charge->is_concurrent && (is_chain(cause) || host_launching || cause == CAUSE_UNEXPLAINED)))
         return;
-    Finding *finding = finding_for(collector, &reason, charge->waiter, charge->site, charge->is_warm_up);
+    bool allocates = cause == CAUSE_LAUNCH_LATENCY && reason.call != NONE;
+    Index site = allocates || !charge->stretch ? NONE : charge->stretch->site;
+    reason.call = allocates ? NONE : reason.call;
+    Finding *finding = finding_for(collector, &reason, charge->waiter, site, charge->is_warm_up);
     count_once(collector, finding, charge->waiter);
     Time length = charge->time.end - charge->time.start;
     finding->ns += length;
@@ -192,7 +196,11 @@ static void take_charge(void *context, const Charge *charge)
         finding->example_gain = gain;
         finding->reason = reason;
         finding->waiter = charge->waiter;
-        finding->site = charge->site;
+        finding->site = site;
+    }
+    if (allocates) {
+        finding->in_allocation += length;
+        finding->allocation = charge->stretch;
     }
     if (idle && host_launching)
         note_lost_lead(collector, finding, charge);
@@ -250,6 +258,8 @@ void findings_collect(Analysis *analysis, Index gpu)
         finding->needs_independence = finding->gain > finding->sure_gain;
         if (finding->after_drain < finding->gain / 2)
             finding->drain = NULL;
+        if (finding->in_allocation < finding->ns / 3)
+            finding->allocation = NULL;
         finding->delays_small_work = analysis_is_small_work(analysis, &finding->reason, finding->waiter);
         if (!finding->is_warm_up && finding->reason.cause < CAUSE_CONTENTION) {
             analysis->gpus[gpu].gain += finding->gain;

@@ -26,7 +26,7 @@ static Footprint footprint_of(const GpuLimits *gpu, const Shape *shape)
     without_registers.per_block[RESOURCE_REGISTERS] = 0;
     footprint.shared_wanted = occupancy->per_block[RESOURCE_SHARED_MEMORY] *
                               occupancy_blocks_that_fit(gpu, &without_registers, (uint32_t[RESOURCE_COUNT]){0}, NULL);
-    uint32_t guess = guess_carveout(gpu, footprint.shared_wanted);
+    uint32_t guess = guess_carveout(gpu, occupancy->blocks_per_sm * occupancy->per_block[RESOURCE_SHARED_MEMORY]);
     footprint.carveout_is_guessed = shape->executed_shared < occupancy->per_block[RESOURCE_SHARED_MEMORY];
     footprint.carveout.sets = footprint.carveout_is_guessed ? guess : shape->executed_shared;
     footprint.carveout.needs = footprint.carveout.sets;

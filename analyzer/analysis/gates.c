@@ -24,7 +24,8 @@ typedef struct {
     Analysis *analysis;
     const Trace *trace;
     Gate *marker_gates;
-    Time *untimed_done_by; /* for each marker: the earliest proof that it had ended */
+    Time *untimed_done_by;  /* for each marker: the earliest proof that it had ended */
+    Indices unsynchronized; /* untimed markers that no device synchronize has followed */
     Map channel_ids;
     ARRAY(Channel) channels;
     Index *stream_channels; /* where each stream's last operation ran */
@@ -99,12 +100,24 @@ static Gate find_gate(const Walk *walk, Index node)
     return last;
 }
 
-static void note_untimed_done(Walk *walk, const Gate *gate, Time by)
+static void note_untimed_done(Walk *walk, Index untimed, Time by)
 {
-    if (gate->untimed == NONE)
+    if (untimed == NONE)
         return;
-    Time *done_by = &walk->untimed_done_by[gate->untimed - walk->analysis->order.op_count];
+    Time *done_by = &walk->untimed_done_by[untimed - walk->analysis->order.op_count];
     *done_by = min_of(*done_by, by);
+}
+
+static void note_device_sync(Walk *walk, const Call *sync)
+{
+    size_t kept = 0;
+    FOR_EACH (untimed, walk->unsynchronized) {
+        if (walk->trace->calls.items[order_marker(&walk->analysis->order, *untimed)->call].context == sync->context)
+            note_untimed_done(walk, *untimed, sync->end);
+        else
+            walk->unsynchronized.items[kept++] = *untimed;
+    }
+    walk->unsynchronized.count = kept;
 }
 
 static void hold(Channel *channel, Index stream, Time until, Reason reason)
@@ -121,10 +134,14 @@ static void visit_marker(Walk *walk, Index node)
     const Call *call = &walk->trace->calls.items[marker->call];
     Gate gate = walk->marker_gates[node - order->op_count] = find_gate(walk, node);
     walk->untimed_done_by[node - order->op_count] = NEVER;
+    if (marker->kind == MARKER_UNTIMED)
+        ARRAY_ADD(walk->unsynchronized, node);
+    if (marker->kind == MARKER_DEVICE_SYNC)
+        note_device_sync(walk, call);
     if (marker->kind == MARKER_HOST_WAIT) {
         order->awaited[marker->call] = gate.blocker;
         if (call->kind == CCT_CALL_STREAM_SYNC || call->kind == CCT_CALL_EVENT_SYNC)
-            note_untimed_done(walk, &gate, call->end);
+            note_untimed_done(walk, gate.untimed, call->end);
     }
     Index channel = marker->stream == NONE ? NONE : walk->stream_channels[marker->stream];
     if (channel == NONE || gate.time <= call->end)
@@ -186,7 +203,7 @@ static void visit_op(Walk *walk, Index index)
     verdict->order_call = gate.call;
     verdict->order_cause = (uint8_t)gate.cause;
     verdict->is_late = op->start - max_of(verdict->issued + op_process(walk->trace, op)->lag, gate.time) > HAND_OVER;
-    note_untimed_done(walk, &gate, op->start);
+    note_untimed_done(walk, gate.untimed, op->start);
 
     Index *loader = &walk->last_loads[walk->trace->streams.items[op->stream].context];
     if (op->call != NONE && walk->trace->calls.items[op->call].loaded_code)
@@ -233,6 +250,7 @@ SuspectList gates_open(Analysis *analysis)
     SORT(walk.suspects, NULL);
     free(walk.marker_gates);
     free(walk.untimed_done_by);
+    free(walk.unsynchronized.items);
     free(walk.stream_channels);
     free(walk.last_loads);
     free(walk.channels.items);

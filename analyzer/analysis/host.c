@@ -20,7 +20,7 @@ typedef struct {
 
 static void add_stretch(Follower *follower, Time start, Time end, Reason reason)
 {
-    if (start >= end || reason.cause == CAUSE_LAUNCH_LATENCY)
+    if (start >= end || (reason.cause == CAUSE_LAUNCH_LATENCY && reason.call == NONE))
         return;
     Index site = reason.call == NONE ? NONE : follower->analysis->trace->calls.items[reason.call].site;
     ARRAY_ADD(follower->gpu->host, {start, end, reason, site});
@@ -160,6 +160,8 @@ Reason host_explain(const Analysis *analysis, Index op, Time from, bool waits_on
         const HostStretch *stretch = &gpu->host.items[i];
         Reason reason = stretch->reason;
         Time length = stretch->end - stretch->start;
+        if (reason.cause == CAUSE_LAUNCH_LATENCY)
+            continue;
         if (reason.blocker == op) { /* before a copy starts, its own call is only staging it */
             if (length <= SLOW_CALL)
                 continue;

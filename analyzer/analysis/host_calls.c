@@ -24,7 +24,8 @@ static Split split_at_end_of(const Analysis *analysis, const Call *call, Index o
 /* For calls that are known to wait. A free takes up to half a millisecond more by itself. */
 static bool mostly_waited(Split split)
 {
-    return split.wait && (split.wait >= split.rest || (split.wait > HAND_OVER && split.rest < MILLISECOND / 2));
+    return split.wait && (split.wait >= split.rest || (split.wait > END_BLUR && split.rest < SLOW_CALL) ||
+                          (split.wait > HAND_OVER && split.rest < MILLISECOND / 2));
 }
 
 /* For any other call, where only a long wait that ends just as the GPU drains is more than chance. */
@@ -115,5 +116,6 @@ Reason host_call_classify(const Analysis *analysis, Index index, Index own_op)
         return reason_of(CAUSE_IMPLICIT_SYNC, DETAIL_CALL, CONFIDENCE_INFERRED, split.op, index);
     if (duration > SLOW_CALL)
         return reason_of(CAUSE_SLOW_CALL, DETAIL_CALL, CONFIDENCE_OBSERVED, NONE, index);
-    return reason_of(CAUSE_LAUNCH_LATENCY, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
+    bool manages_memory = call->kind >= CCT_CALL_ALLOC && call->kind <= CCT_CALL_FREE && duration > HAND_OVER;
+    return reason_of(CAUSE_LAUNCH_LATENCY, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, manages_memory ? index : NONE);
 }

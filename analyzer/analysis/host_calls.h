@@ -6,7 +6,8 @@
 
 #define SLOW_CALL (100 * MICROSECOND)
 
-/* `own_op` is the last operation that the call issued, or NONE. CAUSE_LAUNCH_LATENCY for an ordinary call. */
+/* `own_op` is the last operation that the call issued, or NONE. CAUSE_LAUNCH_LATENCY for an ordinary call,
+ * which is named only if it allocates or frees. */
 Reason host_call_classify(const Analysis *analysis, Index call, Index own_op);
 
 #endif

@@ -171,7 +171,7 @@ static void charge_host(Books *books, Charge *charge)
         end_by(charge, stretch->start <= now ? stretch->end : stretch->start);
         if (stretch->start <= now) {
             charge->reason = stretch->reason;
-            charge->site = stretch->site;
+            charge->stretch = stretch;
         }
     }
     if (intervals_touch(&op_process(books->trace, next)->holes, now, charge->time.end - 1))
@@ -215,7 +215,6 @@ static Charge charge_from(Books *books, const Slice *slice, Time now)
     Charge charge = {.time = {now, slice->end},
                      .waiter = NONE,
                      .running = slice->kernels == 1 ? slice->only_kernel : NONE,
-                     .site = NONE,
                      .free_share = 1,
                      .is_concurrent = slice->depth >= 2};
     end_by(&charge, books->gpu->warm_up_end);

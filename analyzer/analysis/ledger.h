@@ -6,10 +6,10 @@
 
 typedef struct {
     Interval time;
-    Reason reason; /* also while kernels are concurrent: then it is what still waits */
-    Index waiter;  /* NONE for CAUSE_NO_MORE_WORK */
-    Index running; /* the one kernel that runs, or NONE */
-    Index site;
+    Reason reason;              /* also while kernels are concurrent: then it is what still waits */
+    Index waiter;               /* NONE for CAUSE_NO_MORE_WORK */
+    Index running;              /* the one kernel that runs, or NONE */
+    const HostStretch *stretch; /* that the reason comes from, or NULL */
     GpuState state;
     double free_share; /* of the GPU */
     bool is_concurrent, is_warm_up;

@@ -275,6 +275,9 @@ static void add_call(Builder *builder, const Call *call)
         open_marker(builder, call, NONE, MARKER_HOST_WAIT);
         depend(builder, event_of(builder, call)->node, CAUSE_SAME_STREAM);
         break;
+    case CCT_CALL_DEVICE_SYNC:
+        open_marker(builder, call, NONE, MARKER_DEVICE_SYNC);
+        break;
     case CCT_CALL_CONTEXT_RECORD:
         event_of(builder, call)->node = open_marker(builder, call, NONE, MARKER_PASSING);
         depend_on_context(builder, call->context);

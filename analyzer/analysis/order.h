@@ -10,6 +10,7 @@ typedef enum {
     MARKER_TIMED_EVENT, /* the same, and holds its hardware queue meanwhile */
     MARKER_UNTIMED,     /* takes a time that is not recorded: a host function, a memory wait, a prefetch */
     MARKER_HOST_WAIT,   /* a synchronize call or a query; nothing depends on it */
+    MARKER_DEVICE_SYNC, /* the same for a whole context, with no edges */
 } MarkerKind;
 
 typedef struct {

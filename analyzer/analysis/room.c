@@ -14,6 +14,7 @@ typedef struct {
     uint32_t kernels;
     Index largest, unplaced; /* unplaced: the last in line of those with blocks to place before the waiter's */
     Index released;          /* the last to end by the waiter's start */
+    double largest_share;
     bool shapes_known;
 } Scene;
 
@@ -51,15 +52,54 @@ static bool placed_all_long_before(const Op *kernel, const Footprint *footprint,
     return ends_at_start_of(kernel, waiter) && wave_time > 2 * HAND_OVER;
 }
 
-/* A kernel has placed all its blocks once a later one of no higher priority has started. */
-static bool was_followed(const Analysis *analysis, const Indices *recent, const Index *kernel, Time time)
+typedef enum {
+    AHEAD,
+    FOLLOWED,
+    OVERTAKEN
+} Standing;
+
+/* A kernel of several waves has placed all its blocks once a later one has started, unless that outranks it. */
+static Standing standing_of(const Analysis *analysis, const Indices *recent, const Index *kernel, Time time)
 {
     const Op *op = analysis_op(analysis, *kernel);
-    for (const Index *later = kernel + 1; later < recent->items + recent->count; later++)
-        if (runs_at(analysis, *later, op, time) && analysis_op(analysis, *later)->start > op->start + HAND_OVER &&
-            priority_of(analysis->trace, analysis_op(analysis, *later)) >= priority_of(analysis->trace, op))
-            return true;
-    return false;
+    Standing standing = AHEAD;
+    if (analysis_footprint(analysis, *kernel)->occupancy.waves <= 1)
+        return standing;
+    for (const Index *later = kernel + 1; later < recent->items + recent->count; later++) {
+        const Op *other = analysis_op(analysis, *later);
+        if (!runs_at(analysis, *later, op, time) || other->start <= op->start + HAND_OVER)
+            continue;
+        if (priority_of(analysis->trace, other) >= priority_of(analysis->trace, op))
+            return FOLLOWED;
+        standing = OVERTAKEN;
+    }
+    return standing;
+}
+
+static void add_to_scene(const Analysis *analysis, Index index, Standing standing, const Op *waiter, Scene *scene)
+{
+    const Op *op = analysis_op(analysis, index);
+    const Footprint *footprint = analysis_footprint(analysis, index);
+    scene->kernels++;
+    if (ends_at_start_of(op, waiter) &&
+        (scene->released == NONE || footprint->share >= analysis_footprint(analysis, scene->released)->share))
+        scene->released = index;
+    if (!footprint_is_known(footprint)) {
+        scene->shapes_known = false;
+        return;
+    }
+    uint64_t placed = placement_add(&scene->placement, &footprint->occupancy, footprint->carveout,
+                                    standing == FOLLOWED ? footprint->last_wave : footprint->resident);
+    int32_t priority = priority_of(analysis->trace, op);
+    if (standing != FOLLOWED && placed < footprint->occupancy.blocks &&
+        !placed_all_long_before(op, footprint, waiter) && priority <= priority_of(analysis->trace, waiter) &&
+        (scene->unplaced == NONE || priority >= priority_of(analysis->trace, analysis_op(analysis, scene->unplaced))))
+        scene->unplaced = index;
+    double share = footprint->share * (double)placed / (double)footprint->resident;
+    if (share > scene->largest_share) {
+        scene->largest_share = share;
+        scene->largest = index;
+    }
 }
 
 static void look_at(const Analysis *analysis, Index waiter, const Indices *recent, Time time, Scene *scene)
@@ -70,36 +110,14 @@ static void look_at(const Analysis *analysis, Index waiter, const Indices *recen
         scene->placement.groups[0].sms = op_context(analysis->trace, op)->sms;
     scene->kernels = 0;
     scene->largest = scene->unplaced = scene->released = NONE;
+    scene->largest_share = 0;
     scene->shapes_known = true;
-    double largest_share = 0;
-    int32_t unplaced_priority = INT32_MIN;
-    FOR_EACH (index, *recent) {
-        if (!runs_at(analysis, *index, op, time))
-            continue;
-        const Op *other = analysis_op(analysis, *index);
-        const Footprint *footprint = analysis_footprint(analysis, *index);
-        scene->kernels++;
-        if (ends_at_start_of(other, op) &&
-            (scene->released == NONE || footprint->share >= analysis_footprint(analysis, scene->released)->share))
-            scene->released = *index;
-        if (!footprint_is_known(footprint)) {
-            scene->shapes_known = false;
-            continue;
-        }
-        bool in_tail = footprint->occupancy.waves > 1 && was_followed(analysis, recent, index, time);
-        uint64_t wanted = in_tail ? footprint->last_wave : footprint->occupancy.blocks;
-        uint64_t placed = placement_add(&scene->placement, &footprint->occupancy, footprint->carveout,
-                                        in_tail ? wanted : footprint->resident);
-        int32_t priority = priority_of(analysis->trace, other);
-        if (placed < wanted && !in_tail && !placed_all_long_before(other, footprint, op) &&
-            priority <= priority_of(analysis->trace, op) && priority >= unplaced_priority) {
-            scene->unplaced = *index;
-            unplaced_priority = priority;
-        }
-        double share = footprint->share * (double)placed / (double)footprint->resident;
-        if (share > largest_share) {
-            largest_share = share;
-            scene->largest = *index;
+    /* An overtaken kernel keeps only what the others leave. */
+    for (int last = 0; last < 2; last++) {
+        FOR_EACH (index, *recent) {
+            Standing standing = standing_of(analysis, recent, index, time);
+            if (runs_at(analysis, *index, op, time) && (standing == OVERTAKEN) == last)
+                add_to_scene(analysis, *index, standing, op, scene);
         }
     }
 }
@@ -176,9 +194,9 @@ static Reason judge_kernel(const Analysis *analysis, Index waiter, const Footpri
         return held_by_carveout(analysis, footprint, blocker);
     if (released && shape->cooperative && room.blocks < footprint->occupancy.blocks)
         return held_by(CAUSE_RESOURCES, DETAIL_COOPERATIVE, scene->released);
-    Index ahead = scene->unplaced != NONE ? scene->unplaced : find_waiting_ahead(analysis, waiter, scene, time);
-    if (ahead != NONE)
-        return held_by(CAUSE_HEAD_OF_LINE, DETAIL_NONE, ahead);
+    Index ahead = find_waiting_ahead(analysis, waiter, scene, time);
+    if (ahead != NONE || scene->unplaced != NONE)
+        return held_by(CAUSE_HEAD_OF_LINE, DETAIL_NONE, ahead != NONE ? ahead : scene->unplaced);
     /* A cluster lies within one group of SMs, and each group may be one place short. */
     uint64_t size = shape_cluster_blocks(shape), groups = footprint->gpu.sms / SMS_PER_CLUSTER_GROUP + 1;
     if (released && size > 1 && room.blocks <= (size - 1) * groups)

@@ -94,11 +94,16 @@ static Reason untimed_reason(const Judge *judge, Index call_index, const Op *op)
     return reason_of(cause, DETAIL_NONE, CONFIDENCE_INFERRED, NONE, call_index);
 }
 
-/* Whether the blocker's own end, or start, marks the moment. Blocks that retire earlier leave no time to check. */
+/* Whether the blocker's start, end or waves mark the moment. Blocks of one wave that retire early leave no sign. */
 static bool is_pinned_in_time(const Judge *judge, const Reason *reason, const Op *op)
 {
     const Op *blocker = analysis_op(judge->analysis, reason->blocker);
-    return times_agree(blocker->end, op->start) || times_agree(blocker->start, op->start);
+    const Footprint *footprint = analysis_footprint(judge->analysis, reason->blocker);
+    if (times_agree(blocker->end, op->start) || times_agree(blocker->start, op->start))
+        return true;
+    return footprint->occupancy.waves > 1 &&
+           (reason->cause == CAUSE_RESOURCES ||
+            llabs(footprint_last_wave_start(footprint, blocker) - op->start) <= HAND_OVER);
 }
 
 static Reason judge_late(const Judge *judge, Index index, const Suspects *suspects)
@@ -166,7 +171,8 @@ static void look_ahead(const Judge *judge, Index index, Verdict *verdict)
     if (blocker != NONE && blocker != index && analysis_op(judge->analysis, blocker)->start <= op->start)
         verdict->room = (uint8_t)room_beside(judge->analysis, index, blocker, &judge->recent);
     Time blocker_start = blocker == NONE ? LONG_AGO : analysis_op(judge->analysis, blocker)->start;
-    if (gate == GATE_HOST && verdict->ordered > blocker_start && blocker != NONE)
+    if (gate == GATE_HOST && blocker != NONE &&
+        analysis_is_ordered_at(judge->analysis, index, analysis_op(judge->analysis, blocker)->end - 1))
         verdict->next_cause = verdict->order_cause;
     else if (gate == GATE_ORDER && reason->cause != CAUSE_SAME_STREAM && verdict->predecessor != NONE &&
              blocker != NONE && analysis_op(judge->analysis, verdict->predecessor)->end > blocker_start)

@@ -200,18 +200,43 @@ static void measure_skew(Trace *trace)
     }
 }
 
-/* Once a context has made a graph, CUPTI 13.0 can repeat one carveout for every launch outside graphs. */
-static void discard_stale_carveouts(Trace *trace)
+static Index *carveout_of_like_kernels(Map *known, const Trace *trace, const Op *op)
 {
-    bool *has_graphs = memory_new(trace->contexts.count, sizeof *has_graphs);
-    FOR_EACH (op, trace->ops)
-        has_graphs[trace->streams.items[op->stream].context] |= op->node != 0;
-    FOR_EACH (op, trace->ops) {
-        Signature *signature = &trace->signatures.items[op->signature];
-        if (!op->node && has_graphs[trace->streams.items[op->stream].context])
-            signature->shape.executed_shared = 0;
+    const Shape *shape = &op_signature(trace, op)->shape;
+    return map_slot(known,
+                    KEY(op->gpu, shape_threads(shape), shape->registers, shape_shared(shape), shape->prefers_carveout));
+}
+
+/* Once a process has made a graph, CUPTI 13.0 can repeat one carveout for every launch outside graphs. Those get the
+ * carveout of a like kernel that was recorded before that or in a graph, or else none. */
+static void replace_stale_carveouts(Trace *trace)
+{
+    Index *first_graph_calls = memory_new_indices(trace->processes.count);
+    bool any_graphs = false;
+    for (Index i = (Index)trace->calls.count; i-- > 0;) {
+        const Call *call = &trace->calls.items[i];
+        if (call->kind == CCT_CALL_GRAPH_LAUNCH ||
+            (call->kind == CCT_CALL_OTHER && strstr(trace_text(trace, call->driver_name), "GraphInstantiate"))) {
+            first_graph_calls[call_process(trace, call)] = i;
+            any_graphs = true;
+        }
     }
-    free(has_graphs);
+    Map known = {0};
+    for (int replacing = 0; any_graphs && replacing < 2; replacing++) {
+        FOR_EACH (op, trace->ops) {
+            bool stale = !op->node && op->call > first_graph_calls[trace->streams.items[op->stream].process];
+            if (!op->is_kernel || stale != replacing)
+                continue;
+            Index *carveout = carveout_of_like_kernels(&known, trace, op);
+            Shape *shape = &trace->signatures.items[op->signature].shape;
+            if (replacing)
+                shape->executed_shared = *carveout == NONE ? 0 : *carveout;
+            else
+                *carveout = shape->executed_shared;
+        }
+    }
+    map_free(&known);
+    free(first_graph_calls);
 }
 
 static int compare_ranges(const void *left, const void *right)
@@ -248,7 +273,7 @@ void trace_link(Trace *trace)
     join_calls(trace);
     for (Index process = 0; process < trace->processes.count; process++)
         find_missing_kernels(trace, process);
-    discard_stale_carveouts(trace);
+    replace_stale_carveouts(trace);
     measure_skew(trace);
     find_origin(trace);
 }

@@ -101,7 +101,9 @@ static Site frame_site(Trace *trace, Symbols *symbols, const Frame *frame)
             via = entry ? entry : via;
             continue;
         }
-        place->function = add_owned(trace, names_shorten(function));
+        place->function =
+            add_owned(trace, names_shorten(strstr(function, "{lambda") || !strcmp(function, "operator()") ? "a lambda"
+                                                                                                          : function));
         if (!place->file)
             place->file = add_owned(trace, memory_printf("%s+0x%" PRIx64, module, frame->address));
         place->via = via;
