@@ -4,12 +4,12 @@
 set -euo pipefail
 
 # package:what proves that it is there, a header or a command
-needs=(gcc:"${CC:-cc}" libc6-dev:stdio.h uthash-dev:uthash.h libcjson-dev:cjson/cJSON.h libzstd-dev:zstd.h
+needs=(gcc:"${CC:-cc}" make:make libc6-dev:stdio.h uthash-dev:uthash.h libcjson-dev:cjson/cJSON.h libzstd-dev:zstd.h
     zlib1g-dev:zlib.h libdw-dev:elfutils/libdwfl.h libiberty-dev:libiberty/demangle.h)
 case ${1:-} in
 build) ;;
 test) needs+=(libcmocka-dev:cmocka.h python3:python3) ;;
-lint) needs+=(libcmocka-dev:cmocka.h clang:clang clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
+lint) needs+=(libcmocka-dev:cmocka.h clang:clang clang-tidy:clang-tidy shellcheck:shellcheck
     python3:python3 python3-venv:ensurepip.py) ;;
 *)
     echo "usage: $0 build|test|lint" >&2

@@ -6,7 +6,7 @@
 
 typedef enum {
     FULL = 1 << 0,       /* the blocker keeps the waiter out anyway */
-    SMALL_WORK = 1 << 1, /* a much smaller kernel waits for room */
+    SMALL_WORK = 1 << 1, /* something much smaller than its blocker waits */
     BUS_COPY = 1 << 2,   /* the waiter or the blocker is an upload or a download */
     PAGEABLE = 1 << 3,   /* the call, or else the waiter or the blocker, copies pageable memory */
     DOWNLOAD = 1 << 4,   /* the call reads back, or follows a read-back */
@@ -168,6 +168,8 @@ static const Rule rules[] = {
     {CAUSE_HARDWARE_QUEUE, .detail = DETAIL_TIMED_EVENT,
      .title = "A timed event after {blocker} holds the hardware queue of {waiter}",
      .advice = "create the event with cudaEventDisableTiming, or record it after the other streams' launches."},
+    {CAUSE_COPY_ENGINE, SMALL_WORK,
+     .advice = "issue the small copy first, or split the large one. More streams or priorities do nothing for copies."},
     {CAUSE_HARDWARE_QUEUE, ONE_CONNECTION,
      .advice = "launch {waiter} earlier. CUDA_DEVICE_MAX_CONNECTIONS=1 is often "
                "set on purpose, to keep launches in order; if not here, unset it."},

@@ -1,5 +1,6 @@
 #include "analysis/issue.h"
 #include "analysis/stages.h"
+#include "model/task.h"
 
 static int compare_findings(const void *left, const void *right)
 {
@@ -42,31 +43,52 @@ static void put_into_words(Analysis *analysis)
             analysis->gpus[gpu].headline = headline_write(analysis, gpu);
 }
 
+static void *build_order(void *context)
+{
+    Analysis *analysis = context;
+    analysis->order = order_build(analysis->trace);
+    return NULL;
+}
+
+/* Needs no verdicts, and so runs beside the stages that give them. */
+static void *measure(void *context)
+{
+    Analysis *analysis = context;
+    for (Index gpu = 0; gpu < analysis->trace->gpus.count; gpu++) {
+        if (analysis->gpus[gpu].is_selected) {
+            concurrency_measure(analysis, gpu);
+            warm_up_find(analysis, gpu);
+        }
+    }
+    return NULL;
+}
+
 Analysis analysis_run(const Trace *trace, const Selection *selection)
 {
     Analysis analysis = {.trace = trace,
                          .footprints = footprints_new(trace),
-                         .order = order_build(trace),
                          .verdicts = memory_new(trace->ops.count, sizeof(Verdict)),
                          .alone = memory_new(trace->ops.count, sizeof(Time)),
                          .gpus = memory_new(trace->gpus.count, sizeof(GpuAnalysis))};
+    Task task = task_start(build_order, &analysis);
     open_host_gates(&analysis);
     selection_apply(&analysis, selection);
+    task_finish(task);
+
+    task = task_start(measure, &analysis);
     SuspectList suspects = gates_open(&analysis);
     for (Index gpu = 0; gpu < trace->gpus.count; gpu++) {
         if (!analysis.gpus[gpu].is_selected)
             continue;
         host_follow(&analysis, gpu);
-        verdicts_give(&analysis, gpu, &suspects);
+        verdicts_give(&analysis, gpu, &suspects, selection->skips_room);
     }
     free(suspects.items);
-    for (Index gpu = 0; gpu < trace->gpus.count; gpu++) {
-        if (!analysis.gpus[gpu].is_selected)
-            continue;
-        concurrency_measure(&analysis, gpu);
-        warm_up_find(&analysis, gpu);
-        findings_collect(&analysis, gpu);
-    }
+    task_finish(task);
+
+    for (Index gpu = 0; gpu < trace->gpus.count; gpu++)
+        if (analysis.gpus[gpu].is_selected)
+            findings_collect(&analysis, gpu);
     put_into_words(&analysis);
     return analysis;
 }
@@ -100,7 +122,10 @@ bool analysis_is_small_work(const Analysis *analysis, const Reason *reason, Inde
     enum {
         MUCH_SMALLER = 4
     };
-    if (causes[reason->cause].gate != GATE_ROOM || !analysis_op(analysis, waiter)->is_kernel)
+    const Op *op = analysis_op(analysis, waiter), *blocker = analysis_op(analysis, reason->blocker);
+    if (reason->cause == CAUSE_COPY_ENGINE)
+        return op_signature(analysis->trace, op)->bytes < op_signature(analysis->trace, blocker)->bytes / MUCH_SMALLER;
+    if (causes[reason->cause].gate != GATE_ROOM || !op->is_kernel)
         return false;
     const Footprint *own = analysis_footprint(analysis, waiter);
     return op_signature(analysis->trace, analysis_op(analysis, waiter))->is_communication ||

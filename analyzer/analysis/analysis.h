@@ -102,9 +102,10 @@ typedef struct {
     Time from, to;     /* from the trace's origin */
     const char *range; /* an NVTX range's name, or NULL */
     int64_t device;    /* or -1 */
+    bool skips_room;   /* leaves each verdict's `room` and `next_cause` unknown, which a summary does not need */
 } Selection;
 
-#define SELECT_ALL ((Selection){0, NEVER, NULL, -1})
+#define SELECT_ALL ((Selection){0, NEVER, NULL, -1, false})
 
 typedef struct {
     const Trace *trace;
@@ -136,7 +137,7 @@ bool analysis_fills_gpu(const Analysis *analysis, Index running, Index waiter);
 /* Whether `op`, had it been issued by `time`, would then have been waiting for its order. */
 bool analysis_is_ordered_at(const Analysis *analysis, Index op, Time time);
 
-/* Whether a kernel that waits for room is communication, or much smaller than what it waits for. */
+/* Whether what waits for room or a copy engine is communication, or much smaller than what it waits for. */
 bool analysis_is_small_work(const Analysis *analysis, const Reason *reason, Index waiter);
 
 /* Ledger time after warm-up: of one cause, or of all with CAUSE_COUNT; in one state, or in all with STATE_COUNT. */

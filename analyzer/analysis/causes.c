@@ -44,7 +44,7 @@ const CauseInfo causes[CAUSE_COUNT] = {
          "issue to the streams in turn, or set CUDA_DEVICE_MAX_CONNECTIONS=32 before the program starts."},
     [CAUSE_COPY_ENGINE] =
         {"copy_engine", GATE_QUEUE, false, "One {waiter} queues behind another stream's {blocker}",
-         "issue the urgent copy first, or split the large one. More streams and priorities do nothing for copies."},
+         "none but copying less: the bus is full, and more streams or priorities do nothing for copies."},
     [CAUSE_TIME_SLICE] = {"time_slice", GATE_QUEUE, false, "Contexts take turns on the GPU, and only seem to overlap",
                           "use streams of one process, or run the processes under MPS or on MIG instances."},
     [CAUSE_RESOURCES] =

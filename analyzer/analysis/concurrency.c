@@ -2,8 +2,6 @@
 #include "analysis/stages.h"
 #include "analysis/timeline.h"
 
-#include <math.h>
-
 static void count_streams(const Analysis *analysis, const Gpu *gpu, Concurrency *figures)
 {
     const Trace *trace = analysis->trace;
@@ -49,9 +47,9 @@ static void add_slice(Concurrency *figures, const Slice *slice)
     figures->communication_overlap += slice->communicating && computing ? length : 0;
 
     figures->mean_concurrency += (double)length * slice->depth;
-    figures->sms_covered += (double)length * fmin(1, slice->sms_covered);
+    figures->sms_covered += (double)length * lesser(1, slice->sms_covered);
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        figures->held[resource] += (double)length * fmin(1, slice->held[resource]);
+        figures->held[resource] += (double)length * lesser(1, slice->held[resource]);
 
     /* Contexts that take turns overlap only in their records. */
     for (uint32_t rows = slice->depth < slice->kernels ? 0 : slice->stream_bits; rows; rows &= rows - 1)

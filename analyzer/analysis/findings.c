@@ -127,6 +127,9 @@ static Time room_gain(Collector *collector, const Charge *charge)
     const Analysis *analysis = collector->analysis;
     if (charge->state != STATE_ROOM && charge->state != STATE_COPYING)
         return 0;
+    /* Copies of a size only swap places: the bus is as busy either way. */
+    if (charge->reason.cause == CAUSE_COPY_ENGINE && !analysis_is_small_work(analysis, &charge->reason, charge->waiter))
+        return 0;
     /* Issued sooner, it would still have had to wait for its order. */
     if (causes[charge->reason.cause].gate == GATE_HOST &&
         analysis_is_ordered_at(analysis, charge->waiter, charge->time.start))

@@ -42,7 +42,7 @@ static Footprint footprint_of(const GpuLimits *gpu, const Shape *shape)
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         footprint.held[resource] = (double)footprint.resident * occupancy->per_block[resource] /
                                    ((double)footprint.gpu.sms * occupancy_sm_size(&footprint.gpu, resource));
-        footprint.share = fmax(footprint.share, footprint.held[resource]);
+        footprint.share = greater(footprint.share, footprint.held[resource]);
     }
     return footprint;
 }
@@ -76,8 +76,8 @@ bool footprint_leaves_room(const Footprint *running, uint64_t blocks, const Foot
 {
     if (blocks < running->gpu.sms)
         return true;
-    Placement placement;
-    placement_init(&placement, &running->gpu);
-    placement_add(&placement, &running->occupancy, running->carveout, blocks);
-    return placement_room(&placement, &waiter->occupancy, waiter->carveout).blocks > 0;
+    SmGroup emptiest = {.sms = 1, .carveout = running->carveout.sets};
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        emptiest.used[resource] = (uint32_t)blocks / running->gpu.sms * running->occupancy.per_block[resource];
+    return placement_blocks_that_fit(&running->gpu, &emptiest, &waiter->occupancy, waiter->carveout) > 0;
 }

@@ -72,7 +72,7 @@ char *headline_write(const Analysis *analysis, Index gpu_index)
     }
     size_t length = strlen(words.text);
     if (best.small_work && share_of(best.small_work->ns, span) >= WORTH_A_CHANGE)
-        words_sentence(&words, "The small kernel %s waits for a larger one, and can start sooner.",
+        words_sentence(&words, "Small work (%s) waits behind larger work, and can start sooner.",
                        op_name(analysis->trace, analysis_op(analysis, best.small_work->waiter)));
     else if (share_of(full, span) >= 0.5 && share_of(best.overlap_gain, span) < WORTH_A_CHANGE &&
              share_of(ledger_steady(gpu, CAUSE_COUNT, STATE_COPYING), span) < WORTH_A_CHANGE &&

@@ -4,8 +4,6 @@
 #include "analysis/timeline.h"
 #include "model/heap.h"
 
-#include <math.h>
-
 /* Of several waiting stream heads, the one of the lowest rank is nearest to running. */
 typedef enum {
     RANK_ROOM,
@@ -202,7 +200,7 @@ static GpuState find_state(const Books *books, const Slice *slice, Charge *charg
     if (slice->shapeless)
         return STATE_UNKNOWN;
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        charge->free_share = fmax(0, fmin(charge->free_share, 1 - slice->held[resource]));
+        charge->free_share = greater(0, lesser(charge->free_share, 1 - slice->held[resource]));
     /* For a wait at the room gate, the verdict has placed the blocks already. */
     if (causes[charge->reason.cause].gate == GATE_ROOM)
         return charge->reason.detail == DETAIL_RESOURCES ? STATE_FULL : STATE_ROOM;
@@ -210,26 +208,25 @@ static GpuState find_state(const Books *books, const Slice *slice, Charge *charg
     return room ? STATE_ROOM : STATE_FULL;
 }
 
-static Charge charge_from(Books *books, const Slice *slice, Time now)
+static void charge_from(Books *books, const Slice *slice, Time now, Charge *charge)
 {
-    Charge charge = {.time = {now, slice->end},
-                     .waiter = NONE,
-                     .running = slice->kernels == 1 ? slice->only_kernel : NONE,
-                     .free_share = 1,
-                     .is_concurrent = slice->depth >= 2};
-    end_by(&charge, books->gpu->warm_up_end);
+    *charge = (Charge){.time = {now, slice->end},
+                       .waiter = NONE,
+                       .running = slice->kernels == 1 ? slice->only_kernel : NONE,
+                       .free_share = 1,
+                       .is_concurrent = slice->depth >= 2};
+    end_by(charge, books->gpu->warm_up_end);
     if (slice->depth == 1 && slice->kernels > 1) {
-        charge.waiter = slice->latest_kernel;
-        charge.reason = plain(CAUSE_TIME_SLICE, DETAIL_NONE);
-    } else if (!charge_nearest_wait(books, &charge) && !charge_hand_over(books, slice, &charge)) {
-        charge_host(books, &charge);
+        charge->waiter = slice->latest_kernel;
+        charge->reason = plain(CAUSE_TIME_SLICE, DETAIL_NONE);
+    } else if (!charge_nearest_wait(books, charge) && !charge_hand_over(books, slice, charge)) {
+        charge_host(books, charge);
     }
-    charge.state = find_state(books, slice, &charge);
+    charge->state = find_state(books, slice, charge);
     if (slice->depth < slice->kernels) /* one of the contexts that take turns is running already */
-        charge.free_share *= 1 - (double)slice->depth / slice->kernels;
-    charge.is_warm_up =
-        warm_up_holds(books->gpu, now, charge.is_concurrent ? CAUSE_CONCURRENT : (Cause)charge.reason.cause);
-    return charge;
+        charge->free_share *= 1 - (double)slice->depth / slice->kernels;
+    charge->is_warm_up =
+        warm_up_holds(books->gpu, now, charge->is_concurrent ? CAUSE_CONCURRENT : (Cause)charge->reason.cause);
 }
 
 static void enter(GpuAnalysis *gpu, const Charge *charge)
@@ -255,7 +252,8 @@ void ledger_draw_up(Analysis *analysis, Index gpu, ChargeSink *sink, void *conte
     Timeline timeline = timeline_open(analysis, gpu, NULL);
     for (const Slice *slice; (slice = timeline_next(&timeline));) {
         for (Time now = slice->start; now < slice->end;) {
-            Charge charge = charge_from(&books, slice, now);
+            Charge charge;
+            charge_from(&books, slice, now, &charge);
             enter(books.gpu, &charge);
             sink(context, &charge);
             now = charge.time.end;

@@ -27,10 +27,11 @@ static uint32_t blocks_by_registers(const GpuLimits *gpu, const Occupancy *kerne
         return unused / kernel->per_block[RESOURCE_REGISTERS];
     uint32_t partitions = gpu->register_partitions, taken = gpu->registers_per_sm - unused;
     /* Beside its own kind, whole warps are taken; beside others, the partitions are assumed to be evenly filled. */
-    int64_t own_kind = (int64_t)(gpu->registers_per_sm / partitions / per_warp * partitions) -
-                       (int64_t)(round_up(taken, per_warp) / per_warp);
-    uint32_t free_warps = (uint32_t)max_of(own_kind, (int64_t)(unused / partitions / per_warp) * partitions);
-    return free_warps / warps;
+    int64_t free_warps = (int64_t)(gpu->registers_per_sm / partitions / per_warp) * partitions -
+                         (int64_t)(round_up(taken, per_warp) / per_warp);
+    if (taken % per_warp)
+        free_warps = max_of(free_warps, (int64_t)(unused / partitions / per_warp) * partitions);
+    return (uint32_t)max_of(free_warps, 0) / warps;
 }
 
 uint32_t occupancy_blocks_that_fit(const GpuLimits *gpu, const Occupancy *kernel, const uint32_t used[RESOURCE_COUNT],

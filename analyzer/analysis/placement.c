@@ -10,7 +10,8 @@ void placement_init(Placement *placement, const GpuLimits *gpu)
 }
 
 /* An SM changes its split between cache and shared memory only when it is empty. */
-static uint32_t blocks_that_fit(const GpuLimits *gpu, const SmGroup *group, const Occupancy *kernel, Carveout carveout)
+uint32_t placement_blocks_that_fit(const GpuLimits *gpu, const SmGroup *group, const Occupancy *kernel,
+                                   Carveout carveout)
 {
     if (!group->used[RESOURCE_BLOCK_SLOTS])
         return kernel->blocks_per_sm;
@@ -60,7 +61,7 @@ uint64_t placement_add(Placement *placement, const Occupancy *kernel, Carveout c
 {
     uint32_t fits[PLACEMENT_MAX_GROUPS], count = placement->group_count, level = 0;
     for (uint32_t i = 0; i < count; i++) {
-        fits[i] = blocks_that_fit(&placement->gpu, &placement->groups[i], kernel, carveout);
+        fits[i] = placement_blocks_that_fit(&placement->gpu, &placement->groups[i], kernel, carveout);
         level = fits[i] > level ? fits[i] : level;
     }
     if (blocks_above(placement, fits, 0) <= blocks)
@@ -98,7 +99,7 @@ Room placement_room(const Placement *placement, const Occupancy *kernel, Carveou
     for (const SmGroup *group = placement->groups; group < placement->groups + placement->group_count; group++) {
         ResourceSet limits;
         uint32_t on_paper = occupancy_blocks_that_fit(&placement->gpu, kernel, group->used, &limits);
-        room.blocks += (uint64_t)group->sms * blocks_that_fit(&placement->gpu, group, kernel, carveout);
+        room.blocks += (uint64_t)group->sms * placement_blocks_that_fit(&placement->gpu, group, kernel, carveout);
         room.blocks_on_paper += (uint64_t)group->sms * on_paper;
         if (!on_paper && group->sms > most_sms) {
             most_sms = group->sms;

@@ -39,4 +39,8 @@ uint64_t placement_add(Placement *placement, const Occupancy *kernel, Carveout c
 
 Room placement_room(const Placement *placement, const Occupancy *kernel, Carveout carveout);
 
+/* On one SM of the group. */
+uint32_t placement_blocks_that_fit(const GpuLimits *gpu, const SmGroup *group, const Occupancy *kernel,
+                                   Carveout carveout);
+
 #endif

@@ -113,10 +113,14 @@ static void look_at(const Analysis *analysis, Index waiter, const Indices *recen
     scene->largest_share = 0;
     scene->shapes_known = true;
     /* An overtaken kernel keeps only what the others leave. */
-    for (int last = 0; last < 2; last++) {
+    bool overtaken = false;
+    for (int last = 0; last <= overtaken; last++) {
         FOR_EACH (index, *recent) {
+            if (!runs_at(analysis, *index, op, time))
+                continue;
             Standing standing = standing_of(analysis, recent, index, time);
-            if (runs_at(analysis, *index, op, time) && (standing == OVERTAKEN) == last)
+            overtaken |= standing == OVERTAKEN;
+            if ((standing == OVERTAKEN) == last)
                 add_to_scene(analysis, *index, standing, op, scene);
         }
     }

@@ -30,7 +30,7 @@ void host_follow(Analysis *analysis, Index gpu);
 /* What made the host late over (from, issue of `op`]. With `waits_only`, CAUSE_NONE unless it waited for the GPU. */
 Reason host_explain(const Analysis *analysis, Index op, Time from, bool waits_only);
 
-void verdicts_give(Analysis *analysis, Index gpu, const SuspectList *suspects);
+void verdicts_give(Analysis *analysis, Index gpu, const SuspectList *suspects, bool skips_room);
 void concurrency_measure(Analysis *analysis, Index gpu);
 void warm_up_find(Analysis *analysis, Index gpu);
 bool warm_up_holds(const GpuAnalysis *gpu, Time time, Cause cause);

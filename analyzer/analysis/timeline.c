@@ -14,6 +14,8 @@ Timeline timeline_open(const Analysis *analysis, Index gpu, const uint8_t *strea
 
 static uint32_t count_turn(KeyedArray *turns, Index turn, int step)
 {
+    if (turns->count == 1 && turns->items[0].index == turn)
+        return (uint32_t)(turns->items[0].key += step);
     bool found = false;
     int64_t deepest = 0;
     size_t kept = 0;

@@ -212,7 +212,7 @@ static void forget_ended(Judge *judge, Time before)
     judge->recent.count = kept;
 }
 
-void verdicts_give(Analysis *analysis, Index gpu_index, const SuspectList *suspects)
+void verdicts_give(Analysis *analysis, Index gpu_index, const SuspectList *suspects, bool skips_room)
 {
     const Gpu *gpu = &analysis->trace->gpus.items[gpu_index];
     Judge judge = {analysis, analysis->trace, {0}, find_stretch_starts(analysis, gpu_index), gpu->first_op};
@@ -224,7 +224,8 @@ void verdicts_give(Analysis *analysis, Index gpu_index, const SuspectList *suspe
             verdict->is_late ? judge_late(&judge, i, &suspects->items[next_suspects++]) : judge_prompt(&judge, i);
         if (i != gpu->first_op && lacks_records(&judge, i, &verdict->reason))
             verdict->reason = unexplained(DETAIL_RECORDS_LOST);
-        look_ahead(&judge, i, verdict);
+        if (!skips_room)
+            look_ahead(&judge, i, verdict);
         ARRAY_ADD(judge.recent, i);
     }
     free(judge.recent.items);

@@ -3,6 +3,7 @@
 #include <ccshim/version.h>
 #include <errno.h>
 #include <getopt.h>
+#include <malloc.h>
 
 static const Verb *const verbs[] = {&run_verb, &report_verb, &why_verb, &export_verb, &plan_verb};
 
@@ -43,6 +44,9 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     opterr = 0;
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 1 << 20); /* fixed, so that large arrays go back to the system when freed */
+#endif
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))
         return cli_fail("cannot write the output: %s", strerror(errno));

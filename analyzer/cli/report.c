@@ -30,6 +30,7 @@ static int report(int argc, char **argv)
     if (kernels && !json)
         return cli_fail("--kernels goes with --json. For a table of kernels, use --verbose.");
 
+    selection.skips_room = !kernels;
     Input input;
     int status = input_load(&input, argv + optind, (size_t)(argc - optind), &selection);
     if (!status && json) {

@@ -35,6 +35,17 @@ static inline int64_t max_of(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+/* fmin and fmax are calls into libm, for the sake of NaN. */
+static inline double lesser(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static inline double greater(double a, double b)
+{
+    return a > b ? a : b;
+}
+
 /* A sum that stops at NEVER, for durations that a damaged trace may have made absurd. */
 static inline void time_add(Time *sum, Time more)
 {

@@ -1,5 +1,6 @@
 /* Sorts what the readers added and joins it up, so that nothing later depends on the order of records. */
 #include "model/sort.h"
+#include "model/task.h"
 #include "model/trace.h"
 
 #include <inttypes.h>
@@ -70,8 +71,9 @@ static int compare_calls(const void *left, const void *right)
 }
 
 /* Of the snapshots of one call, and its final record, the longest stands. */
-static void sort_calls(Trace *trace)
+static void *sort_calls(void *context)
 {
+    Trace *trace = context;
     SORT(trace->calls, compare_calls);
     size_t kept = 0;
     FOR_EACH (call, trace->calls) {
@@ -81,6 +83,7 @@ static void sort_calls(Trace *trace)
             trace->calls.items[kept++] = *call;
     }
     trace->calls.count = kept;
+    return NULL;
 }
 
 static int compare_ops(const void *left, const void *right)
@@ -110,10 +113,17 @@ static void sort_ops(Trace *trace)
     }
 }
 
-static Call *find_issuer(const Trace *trace, const KeyedArray *issuers, Index process, uint32_t correlation)
+static Call *find_issuer(const Trace *trace, const KeyedArray *issuers, Index process, uint32_t correlation,
+                         size_t *near)
 {
+    enum {
+        NEIGHBOURHOOD = 512
+    }; /* operations start roughly in the order of their calls */
     int64_t key = (int64_t)process << 32 | correlation;
-    size_t place = COUNT_BELOW(*issuers, key);
+    size_t low = *near > NEIGHBOURHOOD ? *near - NEIGHBOURHOOD : 0, high = *near + NEIGHBOURHOOD;
+    bool is_near = high < issuers->count && issuers->items[low].key < key && key <= issuers->items[high].key;
+    size_t place = *near = is_near ? low + sort_count_below(issuers->items + low, high - low, sizeof(Keyed), key)
+                                   : COUNT_BELOW(*issuers, key);
     bool found = correlation && place < issuers->count && issuers->items[place].key == key;
     return found ? &trace->calls.items[issuers->items[place].index] : NULL;
 }
@@ -126,15 +136,19 @@ static void join_calls(Trace *trace)
             ARRAY_ADD(issuers, {(int64_t)call_process(trace, call) << 32 | call->correlation,
                                 (Index)(call - trace->calls.items)});
     SORT(issuers, NULL);
+    size_t near = 0;
     FOR_EACH (op, trace->ops) {
-        Call *call = find_issuer(trace, &issuers, trace->streams.items[op->stream].process, op->correlation);
+        Call *call = find_issuer(trace, &issuers, trace->streams.items[op->stream].process, op->correlation, &near);
+        /* An OptiX launch has no call of its own, and shares its correlation id with a copy. */
+        if (call && op->is_kernel && call->kind != CCT_CALL_LAUNCH && call->kind != CCT_CALL_GRAPH_LAUNCH)
+            call = NULL;
         op->call = call ? (Index)(call - trace->calls.items) : NONE;
         if (call)
             call->has_op = true;
     }
     FOR_EACH (overhead, trace->overheads) {
         Call *call =
-            find_issuer(trace, &issuers, trace->threads.items[overhead->thread].process, overhead->correlation);
+            find_issuer(trace, &issuers, trace->threads.items[overhead->thread].process, overhead->correlation, &near);
         if (call && overhead->kind >= CCT_OVERHEAD_COMPILER && overhead->kind <= CCT_OVERHEAD_FUNCTION_LOADING)
             call->loaded_code = true;
         if (call && overhead->kind == CCT_OVERHEAD_QUEUE_FULL)
@@ -265,8 +279,9 @@ static void find_origin(Trace *trace)
 void trace_link(Trace *trace)
 {
     join_devices(trace);
-    sort_calls(trace);
+    Task task = task_start(sort_calls, trace);
     sort_ops(trace);
+    task_finish(task);
     SORT(trace->overheads, NULL);
     SORT(trace->ranges, compare_ranges);
     SORT(trace->graph_edges, compare_edges);

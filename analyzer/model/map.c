@@ -1,5 +1,25 @@
 #include "model/map.h"
 
+/* Most keys are a few integers, and uthash's own function takes them a byte at a time. */
+static unsigned hash_words(const void *key, size_t size)
+{
+    uint64_t hash = size, word;
+    for (const char *next = key; size; next += sizeof word) {
+        word = 0;
+        if (size >= sizeof word) {
+            memcpy(&word, next, sizeof word);
+            size -= sizeof word;
+        } else {
+            while (size)
+                word = word << 8 | (uint8_t)next[--size];
+        }
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+        hash ^= hash >> 32;
+    }
+    return (unsigned)hash;
+}
+
+#define HASH_FUNCTION(key, size, hash) ((hash) = hash_words(key, size))
 #define uthash_fatal(message) memory_exhausted()
 #include <uthash.h>
 

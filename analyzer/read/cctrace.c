@@ -1,5 +1,6 @@
 #include "read/cctrace.h"
 
+#include "model/sort.h"
 #include "read/chunks.h"
 #include "read/names.h"
 #include "read/ranges.h"
@@ -10,7 +11,14 @@
 /* How long a host record can wait in the shim before its chunk is closed. */
 #define CHUNK_DELAY (20 * MILLISECOND)
 
+/* Ids repeat in every row, and looking each up would be a tenth of the reading. Keys are 1 + the id. */
+enum {
+    ID_CACHE_SIZE = 64
+};
+typedef Keyed IdCache[ID_CACHE_SIZE];
+
 typedef struct {
+    IdCache threads, streams, contexts;
     Trace *trace;
     Index process;
     Map signatures, call_names;
@@ -32,6 +40,15 @@ static Text add_owned(Reader *reader, char *text)
     Text added = strings_add(&reader->trace->strings, text);
     free(text);
     return added;
+}
+
+static Index find_id(Reader *reader, IdCache cache, Index (*find)(Trace *, Index, uint32_t), uint64_t stored)
+{
+    uint32_t id = (uint32_t)stored;
+    Keyed *cached = &cache[id % ID_CACHE_SIZE];
+    if (cached->key != id + 1L)
+        *cached = (Keyed){id + 1L, find(reader->trace, reader->process, id)};
+    return cached->index;
 }
 
 static Time time_of(uint64_t stored)
@@ -173,7 +190,7 @@ static bool read_work(Reader *reader, const uint64_t *row, Op *op)
         .end = times.end,
         .node = row[CCT_WORK_GRAPH_NODE],
         .correlation = (uint32_t)row[CCT_WORK_CORRELATION],
-        .stream = trace_stream(trace, reader->process, (uint32_t)row[CCT_WORK_STREAM]),
+        .stream = find_id(reader, reader->streams, trace_stream, row[CCT_WORK_STREAM]),
         .channel = row[CCT_WORK_CHANNEL_TYPE] ? (uint16_t)(row[CCT_WORK_CHANNEL] + 1) : 0,
         .on_copy_engine = row[CCT_WORK_CHANNEL_TYPE] == 2,
     };
@@ -269,7 +286,7 @@ static const Text *call_names(Reader *reader, Text callback_name)
 
 static Index thread_of(Reader *reader, uint64_t id)
 {
-    return trace_thread(reader->trace, reader->process, (uint32_t)id);
+    return find_id(reader, reader->threads, trace_thread, id);
 }
 
 static void add_call(Reader *reader, const uint64_t *row)
@@ -292,8 +309,8 @@ static void add_call(Reader *reader, const uint64_t *row)
         .name = names[0],
         .driver_name = names[1],
         .thread = thread_of(reader, row[CCT_CALL_THREAD]),
-        .context = context ? trace_context(trace, reader->process, context) : NONE,
-        .stream = stream ? trace_stream(trace, reader->process, stream) : NONE,
+        .context = context ? find_id(reader, reader->contexts, trace_context, context) : NONE,
+        .stream = stream ? find_id(reader, reader->streams, trace_stream, stream) : NONE,
         .site = NONE,
         .kind = row[CCT_CALL_KIND] < CCT_CALL_KIND_COUNT ? (uint8_t)row[CCT_CALL_KIND] : CCT_CALL_OTHER,
         .flags = (uint8_t)row[CCT_CALL_FLAGS],

@@ -58,11 +58,33 @@ static bool decode_strings(Decoder *decoder, Cursor record)
     return !record.overran;
 }
 
+/* Decodes the next rows of one column. `previous` is the value of the row before them. */
+static bool decode_column(const Decoder *decoder, Cursor *column, CctCoding coding, uint64_t previous, size_t rows,
+                          uint64_t (*batch)[CCT_MAX_COLUMNS], unsigned index)
+{
+    Cursor cursor = *column;
+    for (size_t row = 0; row < rows; row++) {
+        uint64_t value = cursor.next < cursor.end && *cursor.next < 0x80 ? *cursor.next++ : read_varint(&cursor);
+        if (coding == CCT_DELTA)
+            value = previous += value >> 1 ^ (0 - (value & 1));
+        else if (coding == CCT_TEXT && value > decoder->texts.count)
+            return false;
+        else if (coding == CCT_TEXT && value)
+            value = decoder->texts.items[value - 1];
+        batch[row][index] = value;
+    }
+    *column = cursor;
+    return !cursor.overran;
+}
+
 /* Columns that an older writer lacks read as 0; those of a newer one are left unread. */
 static bool decode_table(Decoder *decoder, CctTable table, Cursor record)
 {
+    enum {
+        BATCH_ROWS = 64
+    };
     const CctSchema *schema = cct_schema(table);
-    uint64_t rows = read_varint(&record), row[CCT_MAX_COLUMNS] = {0};
+    uint64_t rows = read_varint(&record), batch[BATCH_ROWS][CCT_MAX_COLUMNS] = {0};
     Cursor columns[CCT_MAX_COLUMNS];
     unsigned width = 0;
     while (width < schema->width && record.next < record.end)
@@ -70,17 +92,14 @@ static bool decode_table(Decoder *decoder, CctTable table, Cursor record)
     if (record.overran || (rows && !width))
         return false;
 
-    for (; rows; rows--) {
-        for (unsigned i = 0; i < width; i++) {
-            uint64_t stored = read_varint(&columns[i]);
-            if (columns[i].overran || (schema->coding[i] == CCT_TEXT && stored > decoder->texts.count))
+    for (size_t count; rows; rows -= count) {
+        count = rows < BATCH_ROWS ? rows : BATCH_ROWS;
+        for (unsigned i = 0; i < width; i++)
+            if (!decode_column(decoder, &columns[i], (CctCoding)schema->coding[i], batch[BATCH_ROWS - 1][i], count,
+                               batch, i))
                 return false;
-            if (schema->coding[i] == CCT_DELTA)
-                row[i] += stored >> 1 ^ (0 - (stored & 1));
-            else
-                row[i] = schema->coding[i] == CCT_TEXT && stored ? decoder->texts.items[stored - 1] : stored;
-        }
-        decoder->sink(decoder->context, table, row);
+        for (size_t row = 0; row < count; row++)
+            decoder->sink(decoder->context, table, batch[row]);
     }
     return true;
 }

@@ -4,10 +4,7 @@
 
 #include <math.h>
 
-/* Real pids stay below 2^22. Viewers need ids that no two tracks share, even across processes. */
 enum {
-    FIRST_GPU_PID = 1 << 23,
-    FIRST_TRACK_ID = 1 << 24,
     MAX_LANES = 256
 };
 
@@ -28,11 +25,25 @@ typedef struct {
     const Analysis *analysis;
     const Trace *trace;
     const char *separator;
-    uint32_t next_track_id;
+    Map taken_ids; /* viewers need ids that no two tracks share, even across processes */
+    uint32_t last_id, *process_ids, gpu_id;
     int64_t next_flow_id;
     Track *op_tracks, *call_tracks; /* id 0 for what is not exported */
     Interval shown;                 /* from the first launch to the last end: start-up would squeeze that out of view */
 } Exporter;
+
+/* `wanted` if that is free and not 0; else the lowest that is free. */
+static uint32_t take_id(Exporter *exporter, bool is_process, uint32_t wanted)
+{
+    for (uint32_t id = wanted;; id = ++exporter->last_id) {
+        Index *taken = map_slot(&exporter->taken_ids, KEY(is_process, id));
+        bool is_real = id != wanted && map_find(&exporter->taken_ids, KEY(id)) != NONE;
+        if (id && id <= INT32_MAX && *taken == NONE && !is_real) {
+            *taken = 0;
+            return id;
+        }
+    }
+}
 
 static void open_event(Exporter *exporter, const char *phase, const char *name, Track track)
 {
@@ -65,7 +76,7 @@ static void write_name(Exporter *exporter, const char *what, Track track, char *
     free(name);
 }
 
-static Track find_lane(Exporter *exporter, Lanes *lanes, uint32_t pid, const char *name, Interval time, bool may_nest)
+static Track find_lane(Exporter *exporter, Lanes *lanes, Track wanted, const char *name, Interval time, bool may_nest)
 {
     Lane *lane = NULL;
     FOR_EACH (candidate, *lanes) {
@@ -78,7 +89,7 @@ static Track find_lane(Exporter *exporter, Lanes *lanes, uint32_t pid, const cha
         }
     }
     if (!lane) {
-        ARRAY_ADD(*lanes, {.track = {pid, exporter->next_track_id++}});
+        ARRAY_ADD(*lanes, {.track = {wanted.pid, take_id(exporter, false, wanted.id)}});
         lane = ARRAY_LAST(*lanes);
         write_name(exporter, "thread_name", lane->track,
                    lanes->count == 1 ? memory_printf("%s", name) : memory_printf("%s, lane %zu", name, lanes->count));
@@ -101,7 +112,7 @@ static void write_ops(Exporter *exporter, Index gpu_index)
 {
     const Trace *trace = exporter->trace;
     const Gpu *gpu = &trace->gpus.items[gpu_index];
-    uint32_t pid = FIRST_GPU_PID + gpu_index;
+    uint32_t pid = exporter->gpu_id = take_id(exporter, true, 0);
     write_name(exporter, "process_name", (Track){pid, 0},
                memory_printf("GPU %u %s", gpu->id, trace_text(trace, gpu->name)));
     Lanes *lanes = memory_new(trace->streams.count, sizeof *lanes);
@@ -111,8 +122,9 @@ static void write_ops(Exporter *exporter, Index gpu_index)
             continue;
         op.stream = op_user_stream(trace, &op);
         op.node = 0;
-        Track track = exporter->op_tracks[i] = find_lane(
-            exporter, &lanes[op.stream], pid, trace_stream_name(trace, &op).text, (Interval){op.start, op.end}, false);
+        Track track = exporter->op_tracks[i] =
+            find_lane(exporter, &lanes[op.stream], (Track){pid, 0}, trace_stream_name(trace, &op).text,
+                      (Interval){op.start, op.end}, false);
         open_slice(exporter, op.is_kernel ? "kernel" : "copy", op_name(trace, &op), track, op.start, op.end);
         json_string(exporter->writer, ",\"args\":{\"name\":", trace_text(trace, op_signature(trace, &op)->name));
         json_integer(exporter->writer, ",\"stream\":", trace->streams.items[trace->ops.items[i].stream].id);
@@ -124,64 +136,55 @@ static void write_ops(Exporter *exporter, Index gpu_index)
     free_lanes(lanes, trace->streams.count);
 }
 
-static void write_counter(Exporter *exporter, Index gpu, const char *name, Time time, int64_t value, int decimals)
+static void write_counter(Exporter *exporter, const char *name, Time time, int64_t value, bool is_per_mille)
 {
-    open_event(exporter, "C", name, (Track){FIRST_GPU_PID + gpu, 0});
+    open_event(exporter, "C", name, (Track){exporter->gpu_id, 0});
     add_time(exporter, time);
-    json_decimal(exporter->writer, ",\"args\":{\"value\":", value, decimals);
+    json_decimal(exporter->writer, is_per_mille ? ",\"args\":{\"%\":" : ",\"args\":{\"kernels\":", value, is_per_mille);
     json_raw(exporter->writer, "}}");
 }
 
 static void write_counters(Exporter *exporter, Index gpu)
 {
-    static const char *const names[] = {"Kernels running",
-                                        "SMs covered, % (calculated)",
-                                        "Block slots held, % (calculated)",
-                                        "Registers held, % (calculated)",
-                                        "Shared memory held, % (calculated)",
-                                        "Warps held, % (calculated)"};
+    static const char *const names[] = {"Concurrent",
+                                        "SMs covered (calculated)",
+                                        "Block slots held (calculated)",
+                                        "Registers held (calculated)",
+                                        "Shared memory held (calculated)",
+                                        "Warps held (calculated)"};
     int64_t written[COUNT_OF(names)] = {0};
     Time end = 0;
     Timeline timeline = timeline_open(exporter->analysis, gpu, NULL);
     for (const Slice *slice; (slice = timeline_next(&timeline));) {
         for (size_t i = 0; i < COUNT_OF(names); i++) {
             int64_t value =
-                i == 0 ? slice->depth : llround(1000 * fmin(1, i == 1 ? slice->sms_covered : slice->held[i - 2]));
+                i == 0 ? slice->depth : llround(1000 * lesser(1, i == 1 ? slice->sms_covered : slice->held[i - 2]));
             if (written[i] && end < slice->start)
-                write_counter(exporter, gpu, names[i], end, written[i] = 0, 0);
+                write_counter(exporter, names[i], end, written[i] = 0, i > 0);
             if (value != written[i])
-                write_counter(exporter, gpu, names[i], slice->start, written[i] = value, i > 0);
+                write_counter(exporter, names[i], slice->start, written[i] = value, i > 0);
         }
         end = slice->end;
     }
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (written[i])
-            write_counter(exporter, gpu, names[i], end, 0, 0);
-}
-
-static uint32_t pid_of(const Trace *trace, Index process)
-{
-    uint32_t pid = trace->processes.items[process].pid % (FIRST_GPU_PID / 2);
-    for (Index other = 0; other < process; other++)
-        if (trace->processes.items[other].pid == pid)
-            return FIRST_GPU_PID / 2 + process; /* from another machine */
-    return pid;
+            write_counter(exporter, names[i], end, 0, i > 0);
 }
 
 static Track thread_lane(Exporter *exporter, Lanes *lanes, Index index, const char *suffix, Interval time)
 {
     const Thread *thread = &exporter->trace->threads.items[index];
     char name[96];
-    snprintf(name, sizeof name, "%.32s %u%s", thread->name ? trace_text(exporter->trace, thread->name) : "thread",
-             thread->id, suffix);
-    return find_lane(exporter, &lanes[index], pid_of(exporter->trace, thread->process), name, time, true);
+    snprintf(name, sizeof name, "%.32s%s", thread->name ? trace_text(exporter->trace, thread->name) : "thread", suffix);
+    Track wanted = {exporter->process_ids[thread->process], *suffix ? 0 : thread->id};
+    return find_lane(exporter, &lanes[index], wanted, name, time, true);
 }
 
 static void write_host(Exporter *exporter)
 {
     const Trace *trace = exporter->trace;
     for (Index i = 0; i < trace->processes.count; i++)
-        write_name(exporter, "process_name", (Track){pid_of(trace, i), 0},
+        write_name(exporter, "process_name", (Track){exporter->process_ids[i], 0},
                    memory_printf("%s", trace_text(trace, trace->processes.items[i].name)));
     Interval shown = exporter->shown;
     Lanes *lanes = memory_new(trace->threads.count, sizeof *lanes);
@@ -256,15 +259,21 @@ static void write_arrows(Exporter *exporter)
 void render_chrome_trace(JsonWriter *writer, const Analysis *analysis)
 {
     const Trace *trace = analysis->trace;
-    Exporter exporter = {writer,
-                         analysis,
-                         trace,
-                         "\n",
-                         FIRST_TRACK_ID,
-                         1,
-                         memory_new(trace->ops.count, sizeof(Track)),
-                         memory_new(trace->calls.count, sizeof(Track)),
-                         {NEVER, LONG_AGO}};
+    Exporter exporter = {.writer = writer,
+                         .analysis = analysis,
+                         .trace = trace,
+                         .separator = "\n",
+                         .next_flow_id = 1,
+                         .process_ids = memory_new(trace->processes.count, sizeof(uint32_t)),
+                         .op_tracks = memory_new(trace->ops.count, sizeof(Track)),
+                         .call_tracks = memory_new(trace->calls.count, sizeof(Track)),
+                         .shown = {NEVER, LONG_AGO}};
+    FOR_EACH (thread, trace->threads)
+        *map_slot(&exporter.taken_ids, KEY(thread->id)) = 0;
+    FOR_EACH (process, trace->processes)
+        *map_slot(&exporter.taken_ids, KEY(process->pid)) = 0;
+    for (size_t i = 0; i < trace->processes.count; i++)
+        exporter.process_ids[i] = take_id(&exporter, true, trace->processes.items[i].pid);
     json_raw(writer, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     for (Index gpu = 0; gpu < trace->gpus.count; gpu++) {
         if (analysis->gpus[gpu].is_selected) {
@@ -275,6 +284,8 @@ void render_chrome_trace(JsonWriter *writer, const Analysis *analysis)
     write_host(&exporter);
     write_arrows(&exporter);
     json_raw(writer, "\n]}\n");
+    map_free(&exporter.taken_ids);
+    free(exporter.process_ids);
     free(exporter.op_tracks);
     free(exporter.call_tracks);
 }

@@ -56,7 +56,7 @@ static void draw(const Picture *picture, Row *row, Interval time, char fill, con
     if (place >= 0 && *name) {
         memset(row->cells + place, ' ', (size_t)length);
         for (int i = 0; i < length - 2; i++)
-            row->cells[place + 1 + i] = name[i] & 0x80 ? '?' : name[i];
+            row->cells[place + 1 + i] = (char)(name[i] & 0x80 ? '?' : name[i]);
     }
 }
 
@@ -93,6 +93,9 @@ void text_picture(const Screen *screen, const Analysis *analysis, const Finding 
     if (!call && finding->example.end)
         held = finding->example;
     Picture picture = {.time = {min_of(blocker->start, waiter->start), max_of(blocker->end, waiter->end)}};
+    bool both_wait = !on_host && times_agree(blocker->start, waiter->start) && waiter->start - issued > HAND_OVER;
+    if (both_wait)
+        picture.time.start = issued;
     if (on_host) {
         picture.time.start = min_of(picture.time.start, held.start);
         Words label = {0};
@@ -101,8 +104,10 @@ void text_picture(const Screen *screen, const Analysis *analysis, const Finding 
         draw(&picture, row_for(&picture, (Figure){"host"}, NONE), held, '=', label.text);
         free(label.text);
     }
-    draw(&picture, op_row(&picture, trace, blocker), (Interval){blocker->start, blocker->end}, '#',
-         op_name(trace, blocker));
+    Row *blocker_row = op_row(&picture, trace, blocker);
+    if (both_wait)
+        draw(&picture, blocker_row, (Interval){issued, blocker->start}, '.', "");
+    draw(&picture, blocker_row, (Interval){blocker->start, blocker->end}, '#', op_name(trace, blocker));
     size_t rows = picture.row_count;
     int width = column_of(&picture, waiter->end) - column_of(&picture, waiter->start);
     if (width < (int)strlen(op_name(trace, waiter)) + 4)

@@ -19,8 +19,9 @@ static void print_facts(const Screen *screen, const Analysis *analysis, Index in
                   text_dimensions(signature->shape.grid).text, text_dimensions(signature->shape.block).text,
                   signature->shape.registers, units_bytes(shape_shared(&signature->shape)).text);
     if (footprint_is_known(footprint))
-        words_add(&words, ": %u of %u SMs, %.2f waves", footprint->sms_covered, footprint->gpu.sms,
-                  footprint->occupancy.waves);
+        words_add(&words, ": %u of %u SMs", footprint->sms_covered, footprint->gpu.sms);
+    if (footprint->occupancy.waves > 1)
+        words_add(&words, ", %.2f waves", footprint->occupancy.waves);
     text_wrap(screen, STYLE_PLAIN, "", words.text ? words.text : "");
     free(words.text);
 }

@@ -189,10 +189,11 @@ typedef enum {
 /* The trailer: in the last chunk of a recording that finished. */
 #define CCT_END_COLUMNS(X) X(END, TIME, PLAIN)
 
-#define CCT_TABLES(X)                                                                                            \
-    X(CHUNK)                                                                                                     \
-    X(PROCESS) X(VARIABLE) X(DEVICE) X(ATTRIBUTE) X(CONTEXT) X(STREAM) X(KERNEL) X(TRANSFER) X(CALL) X(OVERHEAD) \
-        X(NODE) X(EDGE) X(RANGE) X(THREAD) X(FRAME) X(SCRIPT) X(LOSS) X(END)
+// clang-format off
+#define CCT_TABLES(X)                                                                                \
+    X(CHUNK) X(PROCESS) X(VARIABLE) X(DEVICE) X(ATTRIBUTE) X(CONTEXT) X(STREAM) X(KERNEL) X(TRANSFER) \
+    X(CALL) X(OVERHEAD) X(NODE) X(EDGE) X(RANGE) X(THREAD) X(FRAME) X(SCRIPT) X(LOSS) X(END)
+// clang-format on
 
 /* Record types: CCT_STRINGS, then CCT_CHUNK, CCT_PROCESS and so on. */
 #define CCT_TABLE_ID(table) CCT_##table,

@@ -12,7 +12,7 @@ from random_programs import generate, oracle
 from runs import Run
 
 FIRST_SEED = int(os.environ.get("CCSHIM_FIRST_SEED", "0"))
-PROCESSES, PROGRAMS_EACH = 4, 120
+PROCESSES, PROGRAMS_EACH = 20, 60
 
 
 def record(folder):

@@ -59,7 +59,7 @@ def variant_is_right(folder, name, suffix):
     (expectations.check_cure if suffix else expectations.check_mistake)(result, name)
     assert "unexplained" not in [row["cause"] for row in result["kernels"]]
     (start, end), change = times_agree(run), overlap_is_unchanged(folder, name + suffix)
-    return f"starts {start / 1000:.1f} us and ends {end / 1000:.1f} us from the stamps; tracing moved its overlap by {change:.1%}"
+    return f"starts {start / 1000:.1f} us and ends {end / 1000:.1f} us from the stamps; overlap moved {change:.1%}"
 
 
 def delay_of(result, name):

@@ -32,7 +32,9 @@ VERDICTS = {
     "queued_behind": Expected("head_of_line", blocker="third"),
     "hardware_queue": Expected("hardware_queue"),
     "timed_event": Expected("hardware_queue", "timed_event"),
-    "copy_engine": Expected("copy_engine", blocker="upload", waiter="upload", fixed=("copy_engine", "launch_latency", "none")),
+    "copy_engine": Expected(
+        "copy_engine", blocker="upload", waiter="upload", fixed=("copy_engine", "launch_latency", "none")
+    ),
     "launch_latency": Expected("launch_latency", blocker=None, fixed=("none", "launch_latency", "graph_edge")),
     "host_gap": Expected("host_gap", blocker=None),
     "host_sync": Expected("host_sync", "cudaStreamSynchronize", "cudaStreamSynchronize"),

@@ -144,8 +144,7 @@ class Interpreter
         } else if (verb == "sleep") {
             host_work(values[0]);
         } else if (verb == "callback") {
-            CHECK(cudaLaunchHostFunc(
-                stream, [](void *us) { host_work(long(us)); }, (void *)values[0]));
+            CHECK(cudaLaunchHostFunc(stream, [](void *us) { host_work(long(us)); }, (void *)values[0]));
         } else if (verb == "graph") {
             CHECK(cudaGraphCreate(&graph, 0));
         } else if (verb == "edge") {

@@ -65,7 +65,9 @@ class Program:
         self.work = [item for item in self.items if item.verb in ("kernel", "node", "copy", "set")]
 
     def append(self, item):
-        others = [s for s in self.blocking if self.blocking[s]] if item.stream == 0 else [0] * self.blocking[item.stream]
+        others = (
+            [s for s in self.blocking if self.blocking[s]] if item.stream == 0 else [0] * self.blocking[item.stream]
+        )
         item.waits_for += [(self.tails[s], "default_stream") for s in others if s in self.tails]
         if item.stream in self.tails:
             item.waits_for.append((self.tails[item.stream], "same_stream"))
@@ -101,7 +103,9 @@ class Program:
         return "pageable_copy" if verb == "copy" and not values[3] else verb
 
     def running(self, item):
-        return [k for k in self.work if k.is_kernel and k is not item and k.start < item.start < k.end + HAND_OVER + SLACK]
+        return [
+            k for k in self.work if k.is_kernel and k is not item and k.start < item.start < k.end + HAND_OVER + SLACK
+        ]
 
     def drained_in_a_call(self, item):
         """Whether its own step began well before all earlier work had ended, and returned soon after."""
@@ -133,7 +137,9 @@ def judge_host(program, item, ordered):
     waited = max((ns for verb, ns in steps if verb.startswith(("sync", "poll"))), default=0)
     total = sum(ns for _, ns in steps)
     if cause == "none":
-        beside = program.running(item) or (not item.is_kernel and any(w.start < item.start < w.end + SLACK for w in program.work if w is not item))
+        beside = program.running(item) or (
+            not item.is_kernel and any(w.start < item.start < w.end + SLACK for w in program.work if w is not item)
+        )
         if not beside:
             return "nothing ran beside it"
         return "a synchronize held its launch" if waited > 2 * HAND_OVER + SLACK else None
@@ -165,7 +171,9 @@ def judge_queue(item, blocker, nearest):
     if any(other is blocker for other, _ in nearest) and blocker.verb != "node" and blocker.stream == item.stream:
         return "its blocker is in its own stream"
     if item.row["cause"] == "copy_engine":
-        return None if not blocker.is_kernel and not item.is_kernel and near(blocker.end, item) else "no copy ended then"
+        return (
+            None if not blocker.is_kernel and not item.is_kernel and near(blocker.end, item) else "no copy ended then"
+        )
     released = [blocker.start, blocker.end, *(other.end for other, _ in blocker.nearest() if other.row)]
     if blocker.step > item.step or not any(near(time, item) for time in released):
         return "its blocker was not ahead of it, or was not released then"

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# demo.sh BUILD: records and reports a sample where there is a GPU, and otherwise reports a recording of it.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=$1
+
+if [ -e "$build/lib/libccshim.so" ] && nvidia-smi -L >/dev/null 2>&1; then
+    ${MAKE:-make} --no-print-directory -s BUILD="$build" "$build/samples/implicit_sync"
+    printf '\nRecording samples/implicit_sync.cu. To see the cure: %s/bin/ccshim run -- %s --fixed\n\n' \
+        "$build" "$build/samples/implicit_sync"
+    "$build/bin/ccshim" run -o "$build/demo/" -- "$build/samples/implicit_sync"
+else
+    printf '\nNo GPU with a CUDA toolkit here, so this is a recording of samples/implicit_sync.cu on an H100.\n\n'
+    "$build/bin/ccshim" report tests/fixtures/samples/implicit_sync.cctrace
+fi

@@ -1,0 +1,88 @@
+/* A program for the shim to record. Its arguments are steps, each a word and a number. It exits with 7. */
+#include "stand_in.h"
+
+#include <dirent.h>
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    STATUS = 7,
+    THREADS = 8
+};
+
+static void *launch(void *count)
+{
+    for (int i = 0; i < *(int *)count; i++)
+        stand_in_launch();
+    return NULL;
+}
+
+static void launch_from_threads(int count)
+{
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&threads[i], NULL, launch, &count);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void print_thread_count(void)
+{
+    int count = 0;
+    DIR *tasks = opendir("/proc/self/task");
+    for (const struct dirent *task; tasks && (task = readdir(tasks));)
+        count += task->d_name[0] != '.';
+    if (tasks)
+        closedir(tasks);
+    printf("threads %d\n", count);
+}
+
+static void take_step(const char *step, int number)
+{
+    if (!strcmp(step, "start")) {
+        stand_in_initialise();
+    } else if (!strcmp(step, "launch")) {
+        nvtxRangePushA("launches");
+        launch(&number);
+        nvtxRangePop();
+    } else if (!strcmp(step, "threads")) {
+        launch_from_threads(number);
+    } else if (!strcmp(step, "free")) {
+        stand_in_free(1000 * (unsigned)number);
+    } else if (!strcmp(step, "poll")) {
+        stand_in_poll(number);
+    } else if (!strcmp(step, "retain")) {
+        stand_in_retain();
+    } else if (!strcmp(step, "release")) {
+        stand_in_release();
+    } else if (!strcmp(step, "sleep")) {
+        usleep(1000 * (unsigned)number);
+    } else if (!strcmp(step, "count")) {
+        print_thread_count();
+    } else if (!strcmp(step, "kill")) {
+        raise(number);
+    } else if (!strcmp(step, "limit")) {
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){(rlim_t)number, (rlim_t)number});
+    } else if (!strcmp(step, "fork")) {
+        if (fork() == 0)
+            exit(0);
+        wait(NULL);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++) {
+        char *step = strsep(&argv[i], "=");
+        take_step(step, argv[i] ? (int)strtol(argv[i], NULL, 10) : 0);
+    }
+    puts("done");
+    return STATUS;
+}

@@ -1,0 +1,34 @@
+TEST_CFLAGS := -Wno-unused-parameter
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+SHIM_TEST_APP := $(if $(HAVE_CUPTI),$(BUILD)/tests/shim/app)
+
+.PHONY: test test-plain test-packages bench
+
+test: test-plain
+	@echo "Again, under AddressSanitizer and UndefinedBehaviorSanitizer:"
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized SANITIZE=address,undefined test-plain
+
+test-plain: all $(UNIT_TESTS) $(SHIM_TEST_APP)
+	@for test in $(UNIT_TESTS); do $$test || exit 1; done
+	@CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/run.py $(ONLY)
+
+test-packages: packages
+	@CC="$(CC)" scripts/packages.sh test
+
+$(BUILD)/tests/unit/%: tests/unit/%.c $(ANALYZER_ARCHIVE) | test-packages
+	@mkdir -p $(@D)
+	$(LINK) $(TEST_CFLAGS) -Ianalyzer $(CUDA_CFLAGS) $^ $(ANALYZER_LIBS) -lcmocka -o $@
+
+$(BUILD)/tests/shim/libstand_in.so: tests/shim/stand_in.c
+	@mkdir -p $(@D)
+	$(LINK) $(TEST_CFLAGS) $(CUDA_CFLAGS) -shared -fPIC $< -ldl -pthread -o $@
+
+$(BUILD)/tests/shim/app: tests/shim/app.c $(BUILD)/tests/shim/libstand_in.so
+	$(LINK) $(CUDA_CFLAGS) $< -L$(@D) -lstand_in '-Wl,-rpath,$$ORIGIN' -ldl -pthread -o $@
+
+$(BUILD)/tests/bench/million: tests/bench/million.c shim/encoder.c | packages
+	@mkdir -p $(@D)
+	$(LINK) -Ishim $^ -lzstd -o $@
+
+bench: $(ANALYZER) $(BUILD)/tests/bench/million
+	@$(BUILD)/tests/bench/million $(BUILD)/tests/bench/million.cctrace $(ANALYZER)

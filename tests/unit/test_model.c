@@ -1,0 +1,90 @@
+#include "unit.h"
+
+#include "model/cards.h"
+#include "model/heap.h"
+#include "model/units.h"
+
+static int64_t next_random(uint64_t *seed)
+{
+    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
+    return (int64_t)*seed >> (*seed >> 40 & 63);
+}
+
+static void sorting_is_stable_over_the_whole_range(void **state)
+{
+    KeyedArray items = {0};
+    uint64_t seed = 1;
+    for (Index i = 0; i < 5000; i++)
+        ARRAY_ADD(items, {next_random(&seed), i});
+    SORT(items, NULL);
+    for (const Keyed *item = items.items + 1; item < items.items + items.count; item++)
+        assert_true(item[-1].key < item->key || (item[-1].key == item->key && item[-1].index < item->index));
+    free(items.items);
+}
+
+static void the_heap_gives_the_lowest_key_first(void **state)
+{
+    KeyedArray heap = {0};
+    for (Index i = 0; i < 1000; i++)
+        heap_push(&heap, (Keyed){i * 7 % 1000, i * 7 % 1000});
+    for (Index i = 0; i < 1000; i++)
+        assert_int_equal(heap_pop(&heap), i);
+    free(heap.items);
+}
+
+static void intervals_merge_and_are_found(void **state)
+{
+    Intervals intervals = {(Interval[]){{30, 40}, {0, 10}, {5, 20}}, 3, 3};
+    sort_and_merge(&intervals);
+    assert_int_equal(intervals.count, 2);
+    assert_true(intervals_touch(&intervals, 18, 25));
+    assert_false(intervals_touch(&intervals, 21, 29));
+    assert_true(intervals_hold(&intervals, 2, 20));
+    assert_false(intervals_hold(&intervals, 2, 31));
+}
+
+static void figures_read_well(void **state)
+{
+    assert_string_equal(units_time(4912345678).text, "4.91 s");
+    assert_string_equal(units_time(999960).text, "1.00 ms");
+    assert_string_equal(units_time(40).text, "40 ns");
+    assert_string_equal(units_counted(1234567, "kernel").text, "1,234,567 kernels");
+    assert_string_equal(units_percent(0.004).text, "0.4%");
+    assert_string_equal(units_percent(0.997).text, "99.7%");
+}
+
+static void times_need_a_unit(void **state)
+{
+    Time ns = 0;
+    assert_true(units_parse_time("1.5ms", &ns));
+    assert_int_equal(ns, 1500000);
+    static const char *const refused[] = {"1.5", "ms", "-1s", "nans", "1e30s", "1,5s"};
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        assert_false(units_parse_time(refused[i], &ns));
+}
+
+static void every_card_has_limits(void **state)
+{
+    GpuLimits limits;
+    for (const Card *card = cards; card->name; card++) {
+        assert_true(cards_find(card->name, &limits));
+        assert_int_equal(limits.sms, card->sms);
+    }
+    assert_true(cards_find("NVIDIA GeForce RTX 3090", &limits));
+    assert_int_equal(limits.sms, 82);
+    assert_true(cards_find("sm_90a", &limits));
+    assert_false(cards_find("sm_44", &limits));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sorting_is_stable_over_the_whole_range),
+        cmocka_unit_test(the_heap_gives_the_lowest_key_first),
+        cmocka_unit_test(intervals_merge_and_are_found),
+        cmocka_unit_test(figures_read_well),
+        cmocka_unit_test(times_need_a_unit),
+        cmocka_unit_test(every_card_has_limits),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
