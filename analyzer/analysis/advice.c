@@ -12,7 +12,7 @@ typedef enum {
     DOWNLOAD = 1 << 4,   /* the call reads back, or follows a read-back */
     UPLOAD = 1 << 5,
     MIXED = 1 << 6,
-    IN_GRAPH = 1 << 7,
+    USES_GRAPHS = 1 << 7,
     OPTIX = 1 << 8,
     ONE_CONNECTION = 1 << 9,
     PYTORCH = 1 << 10,
@@ -24,6 +24,7 @@ typedef enum {
     LOADED_CODE = 1 << 16,
     OUT_OF_SLOTS = 1 << 17, /* this and the next: the blocker has filled the GPU at half its warps or fewer */
     OUT_OF_STORAGE = 1 << 18,
+    LONG_PAUSES = 1 << 19, /* the GPU waits far longer for each late launch than a launch takes */
 } Circumstance;
 
 #define ANY_CAUSE CAUSE_NONE
@@ -95,7 +96,16 @@ static const Rule rules[] = {
     {CAUSE_EVENT_WAIT, FULL,
      .advice = "none: {blocker} fills the GPU, so without the event {waiter} would wait for room."},
 
-    {CAUSE_LAUNCH_LATENCY, IN_GRAPH,
+    {CAUSE_LAUNCH_LATENCY, LONG_PAUSES, .title = "The host's own work between launches leaves the GPU idle"},
+    {CAUSE_LAUNCH_LATENCY, LONG_PAUSES | PYTORCH,
+     .advice = "let the host run ahead: call .item() less often, and load batches with pin_memory=True and "
+               "non_blocking=True. Touching a copy before it ends is a data race."},
+    {CAUSE_LAUNCH_LATENCY, LONG_PAUSES | JAX,
+     .advice = "let the host run ahead: read results back less often, and prefetch input with jax.device_put."},
+    {CAUSE_LAUNCH_LATENCY, LONG_PAUSES,
+     .advice = "queue more work before the host turns to its own, or move that to another thread. A CPU profiler shows "
+               "what it is."},
+    {CAUSE_LAUNCH_LATENCY, USES_GRAPHS,
      .advice = "capture more of each step in one graph, and let the host run ahead "
                "instead of waiting in every step."},
     {CAUSE_LAUNCH_LATENCY, PYTORCH,
@@ -227,7 +237,9 @@ static unsigned find_circumstances(const Analysis *analysis, const Finding *find
     const char *framework = trace_text(trace, process->framework);
     const char *via = finding->site == NONE ? "" : trace_text(trace, trace->sites.items[finding->site].via);
     unsigned found = (finding->delays_small_work ? SMALL_WORK : 0) | (finding->is_mixed ? MIXED : 0) |
-                     (waiter->node ? IN_GRAPH : 0) | (op_signature(trace, waiter)->is_optix ? OPTIX : 0) |
+                     (process->uses_graphs ? USES_GRAPHS : 0) |
+                     (finding->ns / (Time)finding->count > 100 * MICROSECOND ? LONG_PAUSES : 0) |
+                     (op_signature(trace, waiter)->is_optix ? OPTIX : 0) |
                      (!strcmp(trace_text(trace, process->connections), "1") ? ONE_CONNECTION : 0) |
                      (!strcmp(framework, "pytorch") ? PYTORCH : 0) | (!strcmp(framework, "jax") ? JAX : 0) |
                      (!strcmp(framework, "cupy") ? CUPY : 0) | (strstr(via, "thrust::") ? THRUST : 0) |

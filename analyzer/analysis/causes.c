@@ -82,7 +82,7 @@ const char *reason_detail(const Trace *trace, const Reason *reason)
         [DETAIL_RULED_OUT] = "not the host, its order, its queue or room",
         [DETAIL_RECORDS_LOST] = "records are missing here",
         [DETAIL_NO_LAUNCH_RECORD] = "no launch call was recorded",
-        [DETAIL_NO_SHAPE] = "not the host, its order or its queue; room is not known",
+        [DETAIL_ROOM_NOT_KNOWN] = "not the host, its order or its queue; room is not known",
     };
     if (reason->detail == DETAIL_RESOURCES)
         return resource_set_name(reason->resources);

@@ -130,9 +130,12 @@ static Time room_gain(Collector *collector, const Charge *charge)
     /* Copies of a size only swap places: the bus is as busy either way. */
     if (charge->reason.cause == CAUSE_COPY_ENGINE && !analysis_is_small_work(analysis, &charge->reason, charge->waiter))
         return 0;
+    /* A kernel that the host has yet to launch probably needs the copy that is running. */
+    const CauseInfo *cause = &causes[charge->reason.cause];
+    if (cause->gate == GATE_HOST && !cause->orders_data && charge->state == STATE_COPYING)
+        return 0;
     /* Issued sooner, it would still have had to wait for its order. */
-    if (causes[charge->reason.cause].gate == GATE_HOST &&
-        analysis_is_ordered_at(analysis, charge->waiter, charge->time.start))
+    if (cause->gate == GATE_HOST && analysis_is_ordered_at(analysis, charge->waiter, charge->time.start))
         return 0;
     Time left = charge->time.end - charge->time.start, usable = 0;
     Index index = charge->waiter;
@@ -193,10 +196,12 @@ static void take_charge(void *context, const Charge *charge)
     finding->ns += length;
     bool idle = charge->state == STATE_IDLE;
     Time gain = cause == CAUSE_UNEXPLAINED || cause == CAUSE_TRACER ? 0 : idle ? length : room_gain(collector, charge);
-    if (gain > finding->example_gain ||
+    Time worth =
+        analysis_op(collector->analysis, charge->waiter)->is_kernel ? gain : gain / 100; /* kernels show more */
+    if (worth > finding->example_gain ||
         (!finding->example_gain && length > finding->example.end - finding->example.start)) {
         finding->example = charge->time;
-        finding->example_gain = gain;
+        finding->example_gain = worth;
         finding->reason = reason;
         finding->waiter = charge->waiter;
         finding->site = site;
@@ -208,9 +213,7 @@ static void take_charge(void *context, const Charge *charge)
     if (idle && host_launching)
         note_lost_lead(collector, finding, charge);
     finding->gain += gain;
-    /* A kernel that the host has yet to launch probably needs the copy that is running. */
-    bool needs_copy = causes[cause].gate == GATE_HOST && charge->state == STATE_COPYING;
-    if ((!causes[cause].orders_data && !needs_copy) || (idle && causes[cause].gate == GATE_HOST))
+    if (!causes[cause].orders_data || (idle && causes[cause].gate == GATE_HOST))
         finding->sure_gain += gain;
     if (!idle) {
         collector->claimed[charge->waiter] += gain;

@@ -241,6 +241,10 @@ SuspectList gates_open(Analysis *analysis)
         (*node < order->op_count ? visit_op : visit_marker)(&walk, *node);
 
     FOR_EACH (suspects, walk.suspects) {
+        if (order->follows_host_node[suspects->op]) {
+            suspects->untimed = analysis->trace->ops.items[suspects->op].call;
+            continue;
+        }
         if (suspects->untimed == NONE)
             continue;
         Time done_by = walk.untimed_done_by[suspects->untimed - order->op_count];

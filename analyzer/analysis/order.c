@@ -154,6 +154,7 @@ static void depend_on_graph_nodes(Builder *builder, Index process, uint64_t node
             if (edge->process != process || edge->dependency == previous)
                 continue;
             previous = edge->dependency;
+            builder->order->follows_host_node[*ARRAY_LAST(builder->order->sequence)] |= edge->dependency_runs_on_host;
             size_t place = COUNT_BELOW(builder->graph_ops, (int64_t)previous);
             if (place == builder->graph_ops.count || builder->graph_ops.items[place].key != (int64_t)previous) {
                 ARRAY_ADD(builder->to_visit, previous);
@@ -321,7 +322,9 @@ static size_t add_place(Builder *builder, int64_t place, const Keyed *ops, size_
 
 Order order_build(const Trace *trace)
 {
-    Order order = {.op_count = (Index)trace->ops.count, .awaited = memory_new_indices(trace->calls.count)};
+    Order order = {.op_count = (Index)trace->ops.count,
+                   .follows_host_node = memory_new(trace->ops.count, sizeof(bool)),
+                   .awaited = memory_new_indices(trace->calls.count)};
     order.nodes.items = memory_new(trace->ops.count, sizeof(Node));
     order.nodes.count = order.nodes.capacity = trace->ops.count;
     Builder builder = {.trace = trace,
@@ -362,6 +365,7 @@ void order_free(Order *order)
     free(order->markers.items);
     free(order->edges.items);
     free(order->sequence.items);
+    free(order->follows_host_node);
     free(order->awaited);
 }
 

@@ -32,8 +32,9 @@ typedef struct {
     ARRAY(Node) nodes;
     ARRAY(Marker) markers;
     ARRAY(Edge) edges;
-    Indices sequence; /* every node, in the order of issue; each comes after all that it waits for */
-    Index *awaited;   /* for each call: the last to end of the operations issued before it in its context, or NONE */
+    Indices sequence;        /* every node, in the order of issue; each comes after all that it waits for */
+    bool *follows_host_node; /* for each operation: in its graph, with no other operation between */
+    Index *awaited; /* for each call: the last to end of the operations issued before it in its context, or NONE */
 } Order;
 
 Order order_build(const Trace *trace);

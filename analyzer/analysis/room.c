@@ -8,6 +8,8 @@ enum {
     SMS_PER_CLUSTER_GROUP = 16
 };
 
+#define LARGE_SHARE 0.2
+
 /* The kernels that ran at one instant, and where their blocks lay. */
 typedef struct {
     Placement placement;
@@ -16,6 +18,7 @@ typedef struct {
     Index released;          /* the last to end by the waiter's start */
     double largest_share;
     bool shapes_known;
+    bool is_contested; /* large kernels of different priorities take each other's places, in a way that is not known */
 } Scene;
 
 static int32_t priority_of(const Trace *trace, const Op *op)
@@ -95,6 +98,9 @@ static void add_to_scene(const Analysis *analysis, Index index, Standing standin
         !placed_all_long_before(op, footprint, waiter) && priority <= priority_of(analysis->trace, waiter) &&
         (scene->unplaced == NONE || priority >= priority_of(analysis->trace, analysis_op(analysis, scene->unplaced))))
         scene->unplaced = index;
+    if (scene->largest != NONE &&
+        lesser(footprint->share, analysis_footprint(analysis, scene->largest)->share) >= LARGE_SHARE)
+        scene->is_contested |= priority != priority_of(analysis->trace, analysis_op(analysis, scene->largest));
     double share = footprint->share * (double)placed / (double)footprint->resident;
     if (share > scene->largest_share) {
         scene->largest_share = share;
@@ -112,6 +118,7 @@ static void look_at(const Analysis *analysis, Index waiter, const Indices *recen
     scene->largest = scene->unplaced = scene->released = NONE;
     scene->largest_share = 0;
     scene->shapes_known = true;
+    scene->is_contested = false;
     /* An overtaken kernel keeps only what the others leave. */
     bool overtaken = false;
     for (int last = 0; last <= overtaken; last++) {
@@ -199,7 +206,7 @@ static Reason judge_kernel(const Analysis *analysis, Index waiter, const Footpri
     if (released && shape->cooperative && room.blocks < footprint->occupancy.blocks)
         return held_by(CAUSE_RESOURCES, DETAIL_COOPERATIVE, scene->released);
     Index ahead = find_waiting_ahead(analysis, waiter, scene, time);
-    if (ahead != NONE || scene->unplaced != NONE)
+    if (ahead != NONE || (scene->unplaced != NONE && !scene->is_contested))
         return held_by(CAUSE_HEAD_OF_LINE, DETAIL_NONE, ahead != NONE ? ahead : scene->unplaced);
     /* A cluster lies within one group of SMs, and each group may be one place short. */
     uint64_t size = shape_cluster_blocks(shape), groups = footprint->gpu.sms / SMS_PER_CLUSTER_GROUP + 1;

@@ -87,7 +87,7 @@ static Reason untimed_reason(const Judge *judge, Index call_index, const Op *op)
     if (call->kind == CCT_CALL_MEMORY_WAIT)
         return reason_of(CAUSE_EVENT_WAIT, DETAIL_MEMORY_WAIT, CONFIDENCE_INFERRED, NONE, call_index);
     Cause cause = call->stream == op_user_stream(judge->trace, op) ? CAUSE_SAME_STREAM : CAUSE_EVENT_WAIT;
-    if (call->kind == CCT_CALL_HOST_FUNCTION)
+    if (call->kind == CCT_CALL_HOST_FUNCTION || call_index == op->call)
         cause = CAUSE_HOST_FUNCTION;
     else if (call->kind == CCT_CALL_EVENT_WAIT)
         cause = CAUSE_EVENT_WAIT;
@@ -106,6 +106,26 @@ static bool is_pinned_in_time(const Judge *judge, const Reason *reason, const Op
             llabs(footprint_last_wave_start(footprint, blocker) - op->start) <= HAND_OVER);
 }
 
+/* The placement of blocks is only a model, so nothing short of an empty SM proves that there was room. */
+static bool room_is_ruled_out(const Judge *judge, Index index)
+{
+    const Op *op = analysis_op(judge->analysis, index);
+    uint64_t blocks = 0;
+    FOR_EACH (other, judge->recent) {
+        const Footprint *footprint = analysis_footprint(judge->analysis, *other);
+        if (analysis_op(judge->analysis, *other)->is_kernel)
+            blocks += footprint_is_known(footprint) ? footprint->resident : MAX_SMS;
+    }
+    return !blocks || blocks < judge->trace->gpus.items[op->gpu].limits.sms;
+}
+
+/* A graph's launch call feeds it to the GPU piece by piece. */
+static Reason fed_by_launch(const Judge *judge, const Op *op)
+{
+    return reason_of(starts_beside_another(judge, op) ? CAUSE_NONE : CAUSE_LAUNCH_LATENCY, DETAIL_NONE,
+                     CONFIDENCE_INFERRED, NONE, NONE);
+}
+
 static Reason judge_late(const Judge *judge, Index index, const Suspects *suspects)
 {
     const Op *op = analysis_op(judge->analysis, index);
@@ -121,6 +141,9 @@ static Reason judge_late(const Judge *judge, Index index, const Suspects *suspec
                    ? reason_of(CAUSE_NONE, DETAIL_NONE, CONFIDENCE_INFERRED, NONE, NONE)
                    : unexplained(DETAIL_NO_LAUNCH_RECORD);
 
+    if (op->node && llabs(op->start - call->end) <= HAND_OVER)
+        return fed_by_launch(judge, op);
+
     Opening room = room_find_opening(judge->analysis, index, &judge->recent);
     if (room.time > LONG_AGO && (suspects->untimed == NONE || is_pinned_in_time(judge, &room.reason, op)))
         return room.reason;
@@ -135,16 +158,11 @@ static Reason judge_late(const Judge *judge, Index index, const Suspects *suspec
         return reason_of(CAUSE_HARDWARE_QUEUE, DETAIL_NONE, CONFIDENCE_INFERRED, suspects->queue_ahead, NONE);
     if ((reason = find_other_context(judge, op)).cause != CAUSE_UNEXPLAINED)
         return reason;
-    if (op->node && op->start <= call->end + HAND_OVER) /* the launch call was still feeding the graph to the GPU */
-        return reason_of(starts_beside_another(judge, op) ? CAUSE_NONE : CAUSE_LAUNCH_LATENCY, DETAIL_NONE,
-                         CONFIDENCE_INFERRED, NONE, NONE);
+    if (op->node && op->start <= call->end)
+        return fed_by_launch(judge, op);
     if (index == judge->first_op)
         return reason_of(CAUSE_NONE, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
-    bool room_known = !op->is_kernel || footprint_is_known(analysis_footprint(judge->analysis, index));
-    FOR_EACH (other, judge->recent)
-        room_known &= !analysis_op(judge->analysis, *other)->is_kernel ||
-                      footprint_is_known(analysis_footprint(judge->analysis, *other));
-    return unexplained(room_known ? DETAIL_RULED_OUT : DETAIL_NO_SHAPE);
+    return unexplained(room_is_ruled_out(judge, index) ? DETAIL_RULED_OUT : DETAIL_ROOM_NOT_KNOWN);
 }
 
 /* Where records are missing, only a recorded edge whose times agree still counts. */

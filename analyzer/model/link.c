@@ -174,6 +174,7 @@ static void find_missing_kernels(Trace *trace, Index process_index)
             continue;
         open_captures += call->kind == CCT_CALL_CAPTURE_BEGIN;
         open_captures -= call->kind == CCT_CALL_CAPTURE_END && open_captures;
+        process->uses_graphs |= call->kind == CCT_CALL_GRAPH_LAUNCH;
         process->uses_managed_memory |= call->kind == CCT_CALL_ALLOC_MANAGED;
         if (call->kind == CCT_CALL_LAUNCH && !call->has_op && !open_captures) {
             missing++;

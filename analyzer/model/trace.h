@@ -14,7 +14,7 @@ typedef struct {
     Text connections; /* CUDA_DEVICE_MAX_CONNECTIONS, where set */
     uint32_t pid;
     Time start;
-    bool launch_blocking, is_python, uses_managed_memory;
+    bool launch_blocking, uses_graphs, uses_managed_memory;
     Intervals holes; /* where records are missing */
     Time early, lag; /* how far GPU times seem to run ahead of the host's clock, or behind it */
 } Process;
@@ -107,6 +107,7 @@ typedef struct {
     int64_t node;
     uint64_t dependency;
     Index process;
+    bool dependency_runs_on_host;
 } GraphEdge;
 
 /* Where in the user's program a call was made. Any part may be empty. */

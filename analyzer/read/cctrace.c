@@ -21,8 +21,9 @@ typedef struct {
     IdCache threads, streams, contexts;
     Trace *trace;
     Index process;
-    Map signatures, call_names;
-    ARRAY(Text) name_pairs; /* a call's runtime name, then its driver name */
+    Map signatures, call_names, host_nodes;
+    ARRAY(GraphEdge) clones; /* each with its original as the dependency */
+    ARRAY(Text) name_pairs;  /* a call's runtime name, then its driver name */
     Frames frames;
     RangeEnds range_ends;
     uint64_t next_sequence, missing_chunks, lost_records, untimed_ops;
@@ -85,7 +86,6 @@ static void add_process(Reader *reader, const uint64_t *row)
     process->name = (Text)row[CCT_PROCESS_NAME];
     process->command = (Text)row[CCT_PROCESS_COMMAND];
     process->framework = (Text)row[CCT_PROCESS_FRAMEWORK];
-    process->is_python |= strncmp(trace_text(reader->trace, process->name), "python", strlen("python")) == 0;
 }
 
 static void add_variable(Reader *reader, const uint64_t *row)
@@ -331,7 +331,28 @@ static void add_overhead(Reader *reader, const uint64_t *row)
 
 static void add_edge(Reader *reader, const uint64_t *row)
 {
-    ARRAY_ADD(reader->trace->graph_edges, {(int64_t)row[CCT_EDGE_NODE], row[CCT_EDGE_DEPENDENCY], reader->process});
+    ARRAY_ADD(reader->trace->graph_edges,
+              {(int64_t)row[CCT_EDGE_NODE], row[CCT_EDGE_DEPENDENCY], reader->process, false});
+}
+
+static void add_node(Reader *reader, const uint64_t *row)
+{
+    if (row[CCT_NODE_TYPE] == CCT_NODE_HOST)
+        *map_slot(&reader->host_nodes, KEY(row[CCT_NODE_ID])) = 0;
+    if (row[CCT_NODE_ORIGINAL])
+        ARRAY_ADD(reader->clones, {.node = (int64_t)row[CCT_NODE_ID], .dependency = row[CCT_NODE_ORIGINAL]});
+}
+
+/* A clone has a higher id than its original, and no type of its own. */
+static void mark_host_nodes(Reader *reader)
+{
+    SORT(reader->clones, NULL);
+    FOR_EACH (clone, reader->clones)
+        if (map_find(&reader->host_nodes, KEY(clone->dependency)) != NONE)
+            *map_slot(&reader->host_nodes, KEY((uint64_t)clone->node)) = 0;
+    FOR_EACH (edge, reader->trace->graph_edges)
+        if (edge->process == reader->process)
+            edge->dependency_runs_on_host = map_find(&reader->host_nodes, KEY(edge->dependency)) != NONE;
 }
 
 static void add_range_end(Reader *reader, const uint64_t *row)
@@ -361,7 +382,7 @@ static void add_frame(Reader *reader, const uint64_t *row)
 
 static void add_script(Reader *reader, const uint64_t *row)
 {
-    process_of(reader)->is_python = true;
+
     if (row[CCT_SCRIPT_TRACEBACK])
         ARRAY_ADD(reader->frames, {.call_start = time_of(row[CCT_SCRIPT_CALL_START]),
                                    .thread = thread_of(reader, row[CCT_SCRIPT_THREAD]),
@@ -387,12 +408,13 @@ static void add_end(Reader *reader, const uint64_t *row)
 static void add_row(void *reader, CctTable table, const uint64_t *row)
 {
     static void (*const adders[CCT_TABLE_COUNT])(Reader *, const uint64_t *) = {
-        [CCT_CHUNK] = add_chunk,     [CCT_PROCESS] = add_process,     [CCT_VARIABLE] = add_variable,
-        [CCT_DEVICE] = add_device,   [CCT_ATTRIBUTE] = add_attribute, [CCT_CONTEXT] = add_context,
-        [CCT_STREAM] = add_stream,   [CCT_KERNEL] = add_kernel,       [CCT_TRANSFER] = add_transfer,
-        [CCT_CALL] = add_call,       [CCT_OVERHEAD] = add_overhead,   [CCT_EDGE] = add_edge,
-        [CCT_RANGE] = add_range_end, [CCT_THREAD] = add_thread,       [CCT_FRAME] = add_frame,
-        [CCT_SCRIPT] = add_script,   [CCT_LOSS] = add_loss,           [CCT_END] = add_end,
+        [CCT_CHUNK] = add_chunk,   [CCT_PROCESS] = add_process,     [CCT_VARIABLE] = add_variable,
+        [CCT_DEVICE] = add_device, [CCT_ATTRIBUTE] = add_attribute, [CCT_CONTEXT] = add_context,
+        [CCT_STREAM] = add_stream, [CCT_KERNEL] = add_kernel,       [CCT_TRANSFER] = add_transfer,
+        [CCT_CALL] = add_call,     [CCT_OVERHEAD] = add_overhead,   [CCT_NODE] = add_node,
+        [CCT_EDGE] = add_edge,     [CCT_RANGE] = add_range_end,     [CCT_THREAD] = add_thread,
+        [CCT_FRAME] = add_frame,   [CCT_SCRIPT] = add_script,       [CCT_LOSS] = add_loss,
+        [CCT_END] = add_end,
     };
     if (adders[table])
         adders[table](reader, row);
@@ -440,11 +462,14 @@ char *cctrace_read(Trace *trace, const char *path)
         error = memory_printf("this recording is named twice");
     if (!error) {
         warn_of_gaps(&reader, &counts);
+        mark_host_nodes(&reader);
         ranges_pair(trace, &reader.range_ends, reader.last_time);
         sites_resolve(trace, &reader.frames);
     }
     map_free(&reader.signatures);
     map_free(&reader.call_names);
+    map_free(&reader.host_nodes);
+    free(reader.clones.items);
     free(reader.name_pairs.items);
     free(reader.frames.items);
     free(reader.range_ends.items);

@@ -74,7 +74,7 @@ class Host(TraceTest):
         self.trace.call("cuCtxSynchronize", "device_sync", 20, 502)
         self.trace.kernel("b", 10, 510, 512, 1000)
         self.assert_verdict("b", "host_sync", next_cause="same_stream")
-        self.assertEqual(self.finding("host_sync")["gain_ns"], 10_000)
+        self.assertEqual(self.finding("host_sync")["gain_ns"], 2_000)
 
 
 class Order(TraceTest):
@@ -126,6 +126,16 @@ class Order(TraceTest):
         self.trace.record_only("b", 41, 501, 900, graph_node=3)
         self.assert_verdict("b", "graph_edge", blocker="a")
         self.assertNotRegex(str(self.report()["findings"]), "stream 4[01]")
+
+    def test_a_graphs_host_node(self):
+        self.trace.add("node", id=2, type=4)
+        self.trace.add("node", id=12, original=2)
+        self.trace.add("edge", node=12, dependency=11)
+        self.trace.add("edge", node=13, dependency=12)
+        self.trace.call("cuGraphLaunch", "graph_launch", 5, 10, stream=10, object=1)
+        self.trace.record_only("a", 40, 12, 500, graph_node=11)
+        self.trace.record_only("b", 40, 2500, 2900, graph_node=13)
+        self.assert_verdict("b", "host_function", confidence="inferred")
 
     def test_a_programmatic_launch_waits_only_for_the_trigger(self):
         self.trace.kernel("a", 10, 10, 12, 900)

@@ -16,6 +16,8 @@ NO_DEVICE_FOR_IT = "77"
 START_TOLERANCE_NS, END_TOLERANCE_NS = 5_000, 30_000
 # CUPTI instruments every block, which lengthens kernels of many waves.
 OVERLAP_TOLERANCE = 0.05
+# A process's first cooperative launch is slow, and about 100 us slower when traced. The overlap is that much shorter.
+UNSTEADY_LAUNCH_US = {"cooperative.fixed": 200}
 # The cure is about the run as a whole, and moves no single start.
 SHORTER_RUN = ["launch_latency", "small_blocks", "copy_overlap", "time_slice", "underfilled", "tail"]
 NOTHING_TO_CURE = ["none", "small_grids"]
@@ -49,7 +51,8 @@ def times_agree(run):
 def overlap_is_unchanged(folder, variant):
     traced, untraced = (true_figures(Run(folder / (variant + suffix))) for suffix in ("", ".untraced"))
     change = abs(traced[1] / traced[0] - untraced[1] / untraced[0])
-    assert change < OVERLAP_TOLERANCE, f"span and overlap: {traced} traced, {untraced} untraced"
+    allowed = OVERLAP_TOLERANCE + 2 * UNSTEADY_LAUNCH_US.get(variant, 0) / untraced[0]
+    assert change < allowed, f"span and overlap: {traced} traced, {untraced} untraced"
     return change
 
 
