@@ -16,6 +16,14 @@ static uint64_t node_id(CUgraphNode node)
     return node && cupti.cuptiGetGraphNodeId(node, &id) == CUPTI_SUCCESS ? id : 0;
 }
 
+/* CUPTI 13.0 calls every new node a kernel, so a host node is known only by the call that is making it. */
+static CctNodeType node_type(const ThreadLog *log, const CUpti_GraphData *graph)
+{
+    if (log->nesting && log->calls[0][CCT_CALL_KIND] == CCT_CALL_HOST_FUNCTION)
+        return CCT_NODE_HOST;
+    return graph->nodeType == CU_GRAPH_NODE_TYPE_KERNEL ? CCT_NODE_UNKNOWN : (CctNodeType)(graph->nodeType + 1);
+}
+
 /* Removed edges need no record: instantiation repeats the edges that remain, under the ids that kernels carry. */
 void graphs_on_callback(CUpti_CallbackId id, const CUpti_ResourceData *data)
 {
@@ -30,5 +38,5 @@ void graphs_on_callback(CUpti_CallbackId id, const CUpti_ResourceData *data)
         thread_log_append(log, CCT_NODE,
                           (uint64_t[CCT_NODE_WIDTH]){node, CCT_NODE_UNKNOWN, node_id(graph->originalNode)});
     else
-        thread_log_append(log, CCT_NODE, (uint64_t[CCT_NODE_WIDTH]){node, (uint64_t)graph->nodeType + 1, 0});
+        thread_log_append(log, CCT_NODE, (uint64_t[CCT_NODE_WIDTH]){node, node_type(log, graph), 0});
 }

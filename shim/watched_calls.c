@@ -63,6 +63,7 @@ static const WatchedCall watched_calls[] = {
 
     {"cuLaunchHostFunc", CCT_CALL_HOST_FUNCTION, .stream = AT(cuLaunchHostFunc, hStream)},
     {"cuStreamAddCallback", CCT_CALL_HOST_FUNCTION, .stream = AT(cuStreamAddCallback, hStream)},
+    {"cuGraphAddHostNode", .kind = CCT_CALL_HOST_FUNCTION},
     {"cuStreamWaitValue*", CCT_CALL_MEMORY_WAIT, .stream = AT(cuStreamWaitValue32, stream),
      .object = AT(cuStreamWaitValue32, addr)},
     {"cuStreamWriteValue*", CCT_CALL_MEMORY_WRITE, .stream = AT(cuStreamWriteValue32, stream),

@@ -26,7 +26,7 @@ enum {
 static Encoder *encoder;
 static sem_t finish_requested, finished;
 static pid_t owner;
-/* Off unless asked for: while copies are traced, a flush by CUPTI 13.0 can make a later graph launch fault. */
+/* Off unless asked for: with peer copies traced, a flush by CUPTI 13.0 can make a later graph launch fault. */
 static bool flushes;
 static _Atomic bool failed;
 static _Atomic uint64_t progress, kernel_count, lost_count;

@@ -73,7 +73,7 @@ static void describe_host(Words *words, const Analysis *analysis, const Finding 
     if (call->name != call->driver_name)
         words_add(words, " (%s)", trace_text(trace, call->driver_name));
     words_add(words, " took %s%s.", units_time(call->end - call->start).text,
-              reason->cause == CAUSE_SLOW_CALL ? ", and waited for no other GPU work" : "");
+              reason->cause == CAUSE_SLOW_CALL ? ", with no sign of waiting for earlier GPU work" : "");
     if (reason->blocker != NONE &&
         analysis_is_ordered_at(analysis, finding->waiter, analysis_op(analysis, reason->blocker)->end - 1))
         words_sentence(words, "%s is ordered after that work anyway, so only idle time can be won.",
@@ -100,8 +100,8 @@ static void describe_wait(Words *words, const Analysis *analysis, const Finding 
                        trace_text(trace, trace->calls.items[reason->call].name));
 
     if (reason->detail == DETAIL_CARVEOUT && reason->confidence == CONFIDENCE_INFERRED)
-        words_sentence(words,
-                       "It fits on paper, but uses more shared memory, and only an empty SM can change its carveout.");
+        words_sentence(
+            words, "It fits on paper, but asks for more shared memory, and only an empty SM can change its carveout.");
     else if (reason->detail == DETAIL_CARVEOUT)
         words_sentence(words,
                        "The SMs were set to %s of shared memory, it asks for %s, and only an empty SM can change.",

@@ -21,11 +21,18 @@ static Split split_at_end_of(const Analysis *analysis, const Call *call, Index o
     return (Split){op, end - call->start, max_of(0, call->end - end)};
 }
 
-/* For calls that are known to wait. A free takes up to half a millisecond more by itself. */
+/* For calls that are known to wait. They also take time by themselves: a free, up to half a millisecond. */
 static bool mostly_waited(Split split)
 {
     return split.wait && (split.wait >= split.rest || (split.wait > END_BLUR && split.rest < SLOW_CALL) ||
-                          (split.wait > HAND_OVER && split.rest < MILLISECOND / 2));
+                          (split.wait > HAND_OVER && split.rest < MILLISECOND / 2) ||
+                          (split.wait > SLOW_CALL && split.wait > split.rest / 10));
+}
+
+static bool is_known_to_drain(const Trace *trace, const Call *call)
+{
+    const char *name = trace_text(trace, call->driver_name);
+    return call->kind == CCT_CALL_FREE || (call->kind == CCT_CALL_OTHER && strcmp(name, "cuCtxSetLimit") == 0);
 }
 
 /* For any other call, where only a long wait that ends just as the GPU drains is more than chance. */
@@ -109,13 +116,14 @@ Reason host_call_classify(const Analysis *analysis, Index index, Index own_op)
         Reason reason = classify_issuing(analysis, index, own_op, split);
         if (reason.cause != CAUSE_NONE)
             return reason;
-    } else if (call->kind == CCT_CALL_FREE && mostly_waited(split)) {
+    } else if (is_known_to_drain(analysis->trace, call) && mostly_waited(split)) {
         return waited(CAUSE_IMPLICIT_SYNC, DETAIL_CALL, index, split);
     }
     if (!queries && surely_waited(call, split))
         return reason_of(CAUSE_IMPLICIT_SYNC, DETAIL_CALL, CONFIDENCE_INFERRED, split.op, index);
     if (duration > SLOW_CALL)
-        return reason_of(CAUSE_SLOW_CALL, DETAIL_CALL, CONFIDENCE_OBSERVED, NONE, index);
+        return reason_of(CAUSE_SLOW_CALL, DETAIL_CALL,
+                         split.wait > split.rest ? CONFIDENCE_INFERRED : CONFIDENCE_OBSERVED, NONE, index);
     bool manages_memory = call->kind >= CCT_CALL_ALLOC && call->kind <= CCT_CALL_FREE && duration > HAND_OVER;
     return reason_of(CAUSE_LAUNCH_LATENCY, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, manages_memory ? index : NONE);
 }

@@ -39,7 +39,8 @@ uint32_t occupancy_blocks_that_fit(const GpuLimits *gpu, const Occupancy *kernel
 {
     uint32_t fewest = UINT32_MAX;
     ResourceSet binding = 0;
-    for (Resource resource = 0; kernel->per_block[RESOURCE_WARPS] && resource < RESOURCE_COUNT; resource++) {
+    bool both_known = kernel->per_block[RESOURCE_WARPS] && gpu->warps_per_sm;
+    for (Resource resource = 0; both_known && resource < RESOURCE_COUNT; resource++) {
         if (!kernel->per_block[resource])
             continue;
         uint32_t size = occupancy_sm_size(gpu, resource), unused = size > used[resource] ? size - used[resource] : 0;

@@ -57,10 +57,18 @@ static void depend(Builder *builder, Index from, Cause cause)
     builder->order->nodes.items[*ARRAY_LAST(builder->order->sequence)].edge_count++;
 }
 
+/* A green context is synchronized with its parent. */
+static ContextState *state_of(Builder *builder, Index context)
+{
+    if (context == NONE)
+        return &builder->contexts[builder->trace->contexts.count];
+    Index parent = builder->trace->contexts.items[context].parent;
+    return &builder->contexts[parent == NONE ? context : parent];
+}
+
 static ContextState *context_of(Builder *builder, Index stream)
 {
-    Index context = builder->trace->streams.items[stream].context;
-    return &builder->contexts[context == NONE ? builder->trace->contexts.count : context];
+    return state_of(builder, builder->trace->streams.items[stream].context);
 }
 
 static void depend_on_stream(Builder *builder, Index stream)
@@ -287,8 +295,8 @@ static void add_call(Builder *builder, const Call *call)
         if (call->context != NONE) {
             Index marker = open_marker(builder, call, NONE, MARKER_PASSING);
             depend(builder, event_of(builder, call)->node, CAUSE_EVENT_WAIT);
-            depend(builder, builder->contexts[call->context].barrier, CAUSE_EVENT_WAIT);
-            builder->contexts[call->context].barrier = marker;
+            depend(builder, state_of(builder, call->context)->barrier, CAUSE_EVENT_WAIT);
+            state_of(builder, call->context)->barrier = marker;
         }
         break;
     default:
@@ -307,7 +315,7 @@ static size_t add_place(Builder *builder, int64_t place, const Keyed *ops, size_
     const Call *call = place % 2 ? &trace->calls.items[place / 2] : NULL;
     if (call) {
         builder->order->awaited[place / 2] =
-            call->context == NONE ? NONE : builder->contexts[call->context].last_to_end;
+            call->context == NONE ? NONE : state_of(builder, call->context)->last_to_end;
         if (count && call->kind == CCT_CALL_GRAPH_LAUNCH && call->stream != NONE) {
             add_graph_launch(builder, call, ops, count);
             return count;

@@ -94,7 +94,9 @@ static void add_to_scene(const Analysis *analysis, Index index, Standing standin
     uint64_t placed = placement_add(&scene->placement, &footprint->occupancy, footprint->carveout,
                                     standing == FOLLOWED ? footprint->last_wave : footprint->resident);
     int32_t priority = priority_of(analysis->trace, op);
-    if (standing != FOLLOWED && placed < footprint->occupancy.blocks &&
+    /* A kernel that has started has placed a block. If the model finds none for one of a few, they all found a gap. */
+    bool found_a_gap = !placed && footprint->resident < footprint->gpu.sms / 4;
+    if (standing != FOLLOWED && !found_a_gap && placed < footprint->occupancy.blocks &&
         !placed_all_long_before(op, footprint, waiter) && priority <= priority_of(analysis->trace, waiter) &&
         (scene->unplaced == NONE || priority >= priority_of(analysis->trace, analysis_op(analysis, scene->unplaced))))
         scene->unplaced = index;
@@ -167,12 +169,15 @@ static Reason held_by(Cause cause, Detail detail, Index blocker)
                      NONE);
 }
 
-/* The recorded carveouts may be missing, but the kernel that wants less covered every SM, and its end let this in. */
+/* A carveout was not recorded, or was only preferred; but the kernel with less covered every SM, and its end let
+ * this one in. */
 static bool carveout_is_likely(const Analysis *analysis, const Footprint *waiter, Index released)
 {
     const Footprint *other = analysis_footprint(analysis, released);
-    return (waiter->carveout_is_guessed || other->carveout_is_guessed) && other->sms_covered == other->gpu.sms &&
-           waiter->gpu.major >= 7 && waiter->shared_wanted > other->shared_wanted;
+    bool wants_more = waiter->carveout_is_guessed || other->carveout_is_guessed
+                          ? waiter->shared_wanted > other->shared_wanted
+                          : waiter->carveout.sets > other->carveout.sets;
+    return wants_more && other->sms_covered == other->gpu.sms && waiter->gpu.major >= 7;
 }
 
 static Reason held_by_carveout(const Analysis *analysis, const Footprint *waiter, Index blocker)
@@ -213,7 +218,7 @@ static Reason judge_kernel(const Analysis *analysis, Index waiter, const Footpri
     if (released && size > 1 && room.blocks <= (size - 1) * groups)
         return held_by(CAUSE_RESOURCES, DETAIL_CLUSTER, scene->released);
     if (released && carveout_is_likely(analysis, footprint, scene->released))
-        return held_by_carveout(analysis, footprint, scene->released);
+        return reason_of(CAUSE_RESOURCES, DETAIL_CARVEOUT, CONFIDENCE_INFERRED, scene->released, NONE);
     return held_by(CAUSE_NONE, DETAIL_NONE, NONE);
 }
 

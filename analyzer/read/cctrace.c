@@ -194,8 +194,10 @@ static bool read_work(Reader *reader, const uint64_t *row, Op *op)
         .channel = row[CCT_WORK_CHANNEL_TYPE] ? (uint16_t)(row[CCT_WORK_CHANNEL] + 1) : 0,
         .on_copy_engine = row[CCT_WORK_CHANNEL_TYPE] == 2,
     };
+    /* The stream's own record names the parent of a green context. */
     Stream *stream = &trace->streams.items[op->stream];
-    if (stream->context == NONE || trace->contexts.items[stream->context].device == NONE)
+    const Context *known = stream->context == NONE ? NULL : &trace->contexts.items[stream->context];
+    if (!known || known->device == NONE || known->id != (uint32_t)row[CCT_WORK_CONTEXT])
         stream->context = context_on_device(reader, row[CCT_WORK_CONTEXT], row[CCT_WORK_DEVICE]);
     return true;
 }
@@ -437,7 +439,8 @@ static void warn_of_gaps(const Reader *reader, const ChunkCounts *counts)
     if (reader->cupti_failed)
         trace_warn(trace, "%s: CUPTI failed while recording, and nothing after that is known", path);
     if (reader->untimed_ops)
-        trace_warn(trace, "%s: %" PRIu64 " operations have no valid times and are left out", path, reader->untimed_ops);
+        trace_warn(trace, "%s: left out %s without valid times", path,
+                   units_counted(reader->untimed_ops, "operation").text);
     trace->incomplete |= trace->warnings.count > warnings;
     trace->lost_records += reader->lost_records;
 }

@@ -246,7 +246,7 @@ typedef enum {
     CCT_CALL_FREE,          /* OBJECT: the address */
     CCT_CALL_ALLOC_ASYNC,   /* STREAM; VALUE: bytes */
     CCT_CALL_FREE_ASYNC,    /* STREAM; OBJECT: the address */
-    CCT_CALL_HOST_FUNCTION, /* STREAM */
+    CCT_CALL_HOST_FUNCTION, /* STREAM, or 0 for a node added to a graph */
     CCT_CALL_MEMORY_WAIT,   /* STREAM; OBJECT: the address, or 0 for a batch or a semaphore */
     CCT_CALL_MEMORY_WRITE,  /* STREAM; OBJECT: the address */
     CCT_CALL_STREAM_WORK,   /* STREAM: work that leaves no record of its own, such as a prefetch */

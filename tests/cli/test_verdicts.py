@@ -27,6 +27,11 @@ class Host(TraceTest):
         self.trace.kernel("b", 11, 1410, 1412, 1500)
         self.assert_verdict("b", "slow_call", detail="cudaFree")
 
+    def test_setting_a_limit_waits_and_then_takes_its_own_time(self):
+        self.trace.call("cuCtxSetLimit", "other", 20, 1500)
+        self.trace.kernel("b", 11, 1510, 1512, 1600)
+        self.assert_verdict("b", "implicit_sync", detail="cudaDeviceSetLimit")
+
     def test_a_synchronize_with_nothing_to_wait_for_is_no_cause(self):
         self.trace.call("cuStreamSynchronize", "stream_sync", 510, 515, stream=10)
         self.trace.kernel("b", 11, 530, 532, 600)
@@ -181,6 +186,8 @@ class Room(TraceTest):
 
     def test_a_green_context_has_only_its_own_sms(self):
         self.trace.add("context", id=5, device=0, parent=1, sms=16)
+        self.trace.stream(10)  # CUPTI names the parent here
+        self.trace.stream(11)
         self.trace.kernel("a", 10, 10, 12, 500, context=5, grid_x=32, block_x=1024)
         self.trace.kernel("b", 11, 20, 501, 600, context=5)
         self.assert_verdict("a", "none", sms_covered=16)
@@ -191,6 +198,11 @@ class Room(TraceTest):
         self.trace.kernel("a", 10, 10, 12, 500, **FULL)
         self.trace.kernel("b", 11, 20, 501, 600)
         self.assert_verdict("b", "unexplained", occupancy=None, sms_covered=None)
+
+    def test_a_cache_preference_can_keep_a_kernel_out(self):
+        self.trace.kernel("a", 10, 10, 12, 500, grid_x=132, executed_shared=32768, cache_config=2)
+        self.trace.kernel("b", 11, 20, 499, 600, executed_shared=233472, cache_config=1)
+        self.assert_verdict("b", "resources", detail="carveout", confidence="inferred")
 
     def test_a_carveout_recorded_after_a_graph_is_not_trusted(self):
         self.trace.call("cuGraphInstantiateWithFlags", "other", 1, 2)
@@ -261,4 +273,4 @@ class Sources(TraceTest):
         self.trace.record_only("reversed", 10, 600, 700)["duration"] = -5 & cctrace.MASK
         result = self.report()
         self.assertEqual((len(result["kernels"]), result["complete"]), (1, False))
-        self.assertIn("2 operations have no valid times", result["warnings"][0])
+        self.assertIn("2 operations without valid times", result["warnings"][0])
