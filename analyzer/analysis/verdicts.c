@@ -38,6 +38,15 @@ static bool starts_beside_another(const Judge *judge, const Op *op)
     return false;
 }
 
+static Reason judge_host(const Judge *judge, Index index)
+{
+    const Op *op = analysis_op(judge->analysis, index);
+    Time from = judge->stretch_starts[index - judge->first_op];
+    if (from == NEVER || op->call == NONE)
+        return reason_of(CAUSE_NONE, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
+    return host_explain(judge->analysis, index, from, starts_beside_another(judge, op));
+}
+
 static Reason judge_prompt(const Judge *judge, Index index)
 {
     const Op *op = analysis_op(judge->analysis, index);
@@ -48,10 +57,7 @@ static Reason judge_prompt(const Judge *judge, Index index)
                           times_agree(verdict->ordered, op->start);
     if (verdict->ordered > verdict->issued || queued_in_call)
         return order_reason(judge, verdict);
-    Time from = judge->stretch_starts[index - judge->first_op];
-    if (from == NEVER || !call)
-        return reason_of(CAUSE_NONE, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
-    return host_explain(judge->analysis, index, from, starts_beside_another(judge, op));
+    return judge_host(judge, index);
 }
 
 static Reason find_copy_ahead(const Judge *judge, const Op *op)
@@ -120,10 +126,11 @@ static bool room_is_ruled_out(const Judge *judge, Index index)
 }
 
 /* A graph's launch call feeds it to the GPU piece by piece. */
-static Reason fed_by_launch(const Judge *judge, const Op *op)
+static Reason fed_by_launch(const Judge *judge, Index index)
 {
-    return reason_of(starts_beside_another(judge, op) ? CAUSE_NONE : CAUSE_LAUNCH_LATENCY, DETAIL_NONE,
-                     CONFIDENCE_INFERRED, NONE, NONE);
+    Reason reason = judge_host(judge, index);
+    reason.confidence = CONFIDENCE_INFERRED;
+    return reason;
 }
 
 static Reason judge_late(const Judge *judge, Index index, const Suspects *suspects)
@@ -142,7 +149,7 @@ static Reason judge_late(const Judge *judge, Index index, const Suspects *suspec
                    : unexplained(DETAIL_NO_LAUNCH_RECORD);
 
     if (op->node && llabs(op->start - call->end) <= HAND_OVER)
-        return fed_by_launch(judge, op);
+        return fed_by_launch(judge, index);
 
     Opening room = room_find_opening(judge->analysis, index, &judge->recent);
     if (room.time > LONG_AGO && (suspects->untimed == NONE || is_pinned_in_time(judge, &room.reason, op)))
@@ -159,7 +166,7 @@ static Reason judge_late(const Judge *judge, Index index, const Suspects *suspec
     if ((reason = find_other_context(judge, op)).cause != CAUSE_UNEXPLAINED)
         return reason;
     if (op->node && op->start <= call->end)
-        return fed_by_launch(judge, op);
+        return fed_by_launch(judge, index);
     if (index == judge->first_op)
         return reason_of(CAUSE_NONE, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
     return unexplained(room_is_ruled_out(judge, index) ? DETAIL_RULED_OUT : DETAIL_ROOM_NOT_KNOWN);

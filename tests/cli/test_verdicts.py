@@ -75,6 +75,14 @@ class Host(TraceTest):
         self.trace.kernel("b", 11, 510, 512, 600)
         self.assert_verdict("b", "host_sync", room=True, next_cause=None)
 
+    def test_a_wait_holds_every_branch_of_the_graph_launched_after_it(self):
+        self.trace.call("cuCtxSynchronize", "device_sync", 20, 502)
+        self.trace.call("cuGraphLaunch", "graph_launch", 510, 570, stream=10, object=1)
+        self.trace.record_only("first_branch", 40, 540, 900, graph_node=1)
+        self.trace.record_only("b", 41, 569, 900, graph_node=2)
+        self.assert_verdict("b", "host_sync")
+        self.assertEqual(self.ledger()["host_sync"], 482)
+
     def test_behind_a_wait_stands_the_stream(self):
         self.trace.call("cuCtxSynchronize", "device_sync", 20, 502)
         self.trace.kernel("b", 10, 510, 512, 1000)
