@@ -99,6 +99,9 @@ Reason host_call_classify(const Analysis *analysis, Index index, Index own_op)
 {
     const Call *call = &analysis->trace->calls.items[index];
     Time duration = call->end - call->start;
+    bool launches_may_block = analysis->trace->processes.items[call_process(analysis->trace, call)].launch_blocking;
+    if (call->kind == CCT_CALL_LAUNCH && duration <= HAND_OVER && !launches_may_block) /* most calls */
+        return reason_of(CAUSE_LAUNCH_LATENCY, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
     Split split = split_at_end_of(analysis, call, analysis->order.awaited[index]);
     bool queries = call->kind == CCT_CALL_STREAM_QUERY || call->kind == CCT_CALL_EVENT_QUERY;
 

@@ -71,9 +71,8 @@ static int compare_calls(const void *left, const void *right)
 }
 
 /* Of the snapshots of one call, and its final record, the longest stands. */
-static void *sort_calls(void *context)
+static void sort_calls(Trace *trace)
 {
-    Trace *trace = context;
     SORT(trace->calls, compare_calls);
     size_t kept = 0;
     FOR_EACH (call, trace->calls) {
@@ -83,6 +82,23 @@ static void *sort_calls(void *context)
             trace->calls.items[kept++] = *call;
     }
     trace->calls.count = kept;
+}
+
+typedef struct {
+    Trace *trace;
+    KeyedArray issuers; /* the calls that issue work, by process and correlation id */
+} CallIndex;
+
+static void *index_calls(void *context)
+{
+    CallIndex *index = context;
+    Trace *trace = index->trace;
+    sort_calls(trace);
+    FOR_EACH (call, trace->calls)
+        if (call_issues_work(call))
+            ARRAY_ADD(index->issuers, {(int64_t)call_process(trace, call) << 32 | call->correlation,
+                                       (Index)(call - trace->calls.items)});
+    SORT(index->issuers, NULL);
     return NULL;
 }
 
@@ -128,17 +144,11 @@ static Call *find_issuer(const Trace *trace, const KeyedArray *issuers, Index pr
     return found ? &trace->calls.items[issuers->items[place].index] : NULL;
 }
 
-static void join_calls(Trace *trace)
+static void join_calls(Trace *trace, const KeyedArray *issuers)
 {
-    KeyedArray issuers = {0};
-    FOR_EACH (call, trace->calls)
-        if (call_issues_work(call))
-            ARRAY_ADD(issuers, {(int64_t)call_process(trace, call) << 32 | call->correlation,
-                                (Index)(call - trace->calls.items)});
-    SORT(issuers, NULL);
     size_t near = 0;
     FOR_EACH (op, trace->ops) {
-        Call *call = find_issuer(trace, &issuers, trace->streams.items[op->stream].process, op->correlation, &near);
+        Call *call = find_issuer(trace, issuers, trace->streams.items[op->stream].process, op->correlation, &near);
         /* An OptiX launch has no call of its own, and shares its correlation id with a copy. */
         if (call && op->is_kernel && call->kind != CCT_CALL_LAUNCH && call->kind != CCT_CALL_GRAPH_LAUNCH)
             call = NULL;
@@ -148,13 +158,12 @@ static void join_calls(Trace *trace)
     }
     FOR_EACH (overhead, trace->overheads) {
         Call *call =
-            find_issuer(trace, &issuers, trace->threads.items[overhead->thread].process, overhead->correlation, &near);
+            find_issuer(trace, issuers, trace->threads.items[overhead->thread].process, overhead->correlation, &near);
         if (call && overhead->kind >= CCT_OVERHEAD_COMPILER && overhead->kind <= CCT_OVERHEAD_FUNCTION_LOADING)
             call->loaded_code = true;
         if (call && overhead->kind == CCT_OVERHEAD_QUEUE_FULL)
             call->found_queue_full = true;
     }
-    free(issuers.items);
 
     FOR_EACH (site, trace->call_sites)
         for (size_t i = COUNT_BELOW(trace->calls, site->call_start);
@@ -280,13 +289,15 @@ static void find_origin(Trace *trace)
 void trace_link(Trace *trace)
 {
     join_devices(trace);
-    Task task = task_start(sort_calls, trace);
+    CallIndex index = {.trace = trace};
+    Task task = task_start(index_calls, &index);
     sort_ops(trace);
     task_finish(task);
     SORT(trace->overheads, NULL);
     SORT(trace->ranges, compare_ranges);
     SORT(trace->graph_edges, compare_edges);
-    join_calls(trace);
+    join_calls(trace, &index.issuers);
+    free(index.issuers.items);
     for (Index process = 0; process < trace->processes.count; process++)
         find_missing_kernels(trace, process);
     replace_stale_carveouts(trace);
