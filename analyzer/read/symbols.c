@@ -128,13 +128,14 @@ size_t symbols_locate(Symbols *symbols, Strings *strings, Text module_path, Text
         return 0;
 
     Dwarf_Addr call = address - 1, bias = 0;
-    Dwarf_Die *unit = dwfl_module_addrdie(module, call, &bias), inlined[SYMBOLS_MAX_PLACES];
-    /* For code without debug information, libdw offers the nearest unit that has some. */
-    if (unit && dwarf_haspc(unit, call - bias) <= 0)
-        unit = NULL;
+    Dwarf_Die *unit, inlined[SYMBOLS_MAX_PLACES];
+    /* By search: libdw's own lookup needs an index that clang leaves out. */
+    for (unit = NULL; (unit = dwfl_module_nextcu(module, unit, &bias)) && dwarf_haspc(unit, call - bias) <= 0;)
+        continue;
     int line = 0;
-    Dwfl_Line *row = unit ? dwfl_module_getsrc(module, call) : NULL;
-    places[0] = (Site){.file = add_printable(strings, row ? dwfl_lineinfo(row, NULL, &line, NULL, NULL, NULL) : NULL)};
+    Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, call - bias) : NULL;
+    bool has_line = row && dwarf_lineno(row, &line) == 0;
+    places[0] = (Site){.file = add_printable(strings, has_line ? dwarf_linesrc(row, NULL, NULL) : NULL)};
     places[0].line = (uint32_t)line;
 
     size_t count = 0;
