@@ -1,6 +1,7 @@
 /* Names, for each operation, the gate that opened last. */
 #include "analysis/room.h"
 #include "model/sort.h"
+#include "model/task.h"
 
 enum {
     MAX_RECENT = 300
@@ -237,22 +238,45 @@ static void forget_ended(Judge *judge, Time before)
     judge->recent.count = kept;
 }
 
+typedef struct {
+    Judge judge;
+    const SuspectList *suspects;
+    Index from, until;
+    bool skips_room;
+} Share;
+
+/* No verdict depends on another, so the operations can be shared out. */
+static void *judge_share(void *context)
+{
+    Share *share = context;
+    Judge *judge = &share->judge;
+    size_t next_suspects = COUNT_BELOW(*share->suspects, share->from);
+    for (Index i = judge->first_op; i < share->until; i++) {
+        forget_ended(judge, analysis_op(judge->analysis, i)->start - HAND_OVER - END_BLUR);
+        if (i >= share->from) {
+            Verdict *verdict = &judge->analysis->verdicts[i];
+            verdict->reason = verdict->is_late ? judge_late(judge, i, &share->suspects->items[next_suspects++])
+                                               : judge_prompt(judge, i);
+            if (i != judge->first_op && lacks_records(judge, i, &verdict->reason))
+                verdict->reason = unexplained(DETAIL_RECORDS_LOST);
+            if (!share->skips_room)
+                look_ahead(judge, i, verdict);
+        }
+        ARRAY_ADD(judge->recent, i);
+    }
+    free(judge->recent.items);
+    return NULL;
+}
+
 void verdicts_give(Analysis *analysis, Index gpu_index, const SuspectList *suspects, bool skips_room)
 {
     const Gpu *gpu = &analysis->trace->gpus.items[gpu_index];
     Judge judge = {analysis, analysis->trace, {0}, find_stretch_starts(analysis, gpu_index), gpu->first_op};
-    size_t next_suspects = COUNT_BELOW(*suspects, gpu->first_op);
-    for (Index i = gpu->first_op; i < gpu->end_op; i++) {
-        Verdict *verdict = &analysis->verdicts[i];
-        forget_ended(&judge, analysis_op(analysis, i)->start - HAND_OVER - END_BLUR);
-        verdict->reason =
-            verdict->is_late ? judge_late(&judge, i, &suspects->items[next_suspects++]) : judge_prompt(&judge, i);
-        if (i != gpu->first_op && lacks_records(&judge, i, &verdict->reason))
-            verdict->reason = unexplained(DETAIL_RECORDS_LOST);
-        if (!skips_room)
-            look_ahead(&judge, i, verdict);
-        ARRAY_ADD(judge.recent, i);
-    }
-    free(judge.recent.items);
+    Index middle = gpu->first_op + (gpu->end_op - gpu->first_op) / 2;
+    Share first = {judge, suspects, gpu->first_op, middle, skips_room},
+          second = {judge, suspects, middle, gpu->end_op, skips_room};
+    Task task = task_start(judge_share, &first);
+    judge_share(&second);
+    task_finish(task);
     free(judge.stretch_starts);
 }
