@@ -22,6 +22,14 @@ static void open_host_gates(Analysis *analysis)
     Time *issued = issue_times(analysis->trace);
     for (size_t i = 0; i < analysis->trace->ops.count; i++)
         analysis->verdicts[i].issued = issued[i];
+    for (size_t i = 0; i < analysis->trace->gpus.count; i++) {
+        const Gpu *gpu = &analysis->trace->gpus.items[i];
+        Indices *by_issue = &analysis->gpus[i].by_issue;
+        by_issue->count = gpu->end_op - gpu->first_op;
+        by_issue->items = sort_order(issued + gpu->first_op, by_issue->count, sizeof *issued);
+        FOR_EACH (index, *by_issue)
+            *index += gpu->first_op;
+    }
     free(issued);
 }
 

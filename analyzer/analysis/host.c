@@ -109,19 +109,14 @@ static ThreadState *threads_new(const Trace *trace)
 void host_follow(Analysis *analysis, Index gpu_index)
 {
     const Trace *trace = analysis->trace;
-    const Gpu *gpu = &trace->gpus.items[gpu_index];
     Follower follower = {analysis, &analysis->gpus[gpu_index], threads_new(trace),
                          memory_new_indices(trace->calls.count)};
-    Indices *by_issue = &follower.gpu->by_issue;
-    by_issue->count = gpu->end_op - gpu->first_op;
-    by_issue->items = sort_order(&analysis->verdicts[gpu->first_op].issued, by_issue->count, sizeof(Verdict));
     for (Index i = 0; i < trace->ops.count; i++)
         if (trace->ops.items[i].call != NONE)
             follower.last_ops[trace->ops.items[i].call] = i;
 
     Time previous = NEVER;
-    FOR_EACH (index, *by_issue) {
-        *index += gpu->first_op;
+    FOR_EACH (index, follower.gpu->by_issue) {
         const Call *call = op_call(trace, analysis_op(analysis, *index));
         Time issued = analysis->verdicts[*index].issued;
         if (call && previous < issued)
