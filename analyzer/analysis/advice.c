@@ -172,8 +172,8 @@ static const Rule rules[] = {
      .advice = "launch the graph while the GPU still has work, and call "
                "cudaGraphUpload before its first launch."},
     {CAUSE_SLOW_CALL, .call = "cudaLaunch*",
-     .advice = "look for another thread's call that holds the driver, or for a "
-               "busy CPU that takes this thread's core."},
+     .advice = "if only its first use is slow, make that at start-up. Otherwise look for another thread's call that "
+               "holds the driver, or for a busy CPU."},
 
     {CAUSE_HARDWARE_QUEUE, .detail = DETAIL_TIMED_EVENT,
      .title = "A timed event after {blocker} holds the hardware queue of {waiter}",

@@ -88,11 +88,12 @@ Occupancy occupancy_of(const GpuLimits *gpu, const Shape *shape)
     if ((kernel.limits = beyond_block_limits(gpu, shape, &kernel)))
         return kernel;
 
-    uint32_t used[RESOURCE_COUNT] = {0};
-    if (shape->executed_shared >= kernel.per_block[RESOURCE_SHARED_MEMORY] &&
-        shape->executed_shared < gpu->shared_per_sm)
-        used[RESOURCE_SHARED_MEMORY] = gpu->shared_per_sm - shape->executed_shared;
+    uint32_t used[RESOURCE_COUNT] = {0}, shared = kernel.per_block[RESOURCE_SHARED_MEMORY];
     kernel.blocks_per_sm = occupancy_blocks_that_fit(gpu, &kernel, used, &kernel.limits);
+    if (shared && shape->executed_shared >= shared && shape->executed_shared / shared < kernel.blocks_per_sm) {
+        kernel.blocks_per_sm = shape->executed_shared / shared;
+        kernel.limits = 1U << RESOURCE_SHARED_MEMORY;
+    }
     kernel.fraction = (double)(kernel.blocks_per_sm * warps) / gpu->warps_per_sm;
     kernel.capacity = (uint64_t)kernel.blocks_per_sm * gpu->sms;
     uint64_t in_clusters = shape_cluster_blocks(shape) * shape->max_active_clusters;

@@ -15,9 +15,8 @@ Figure units_time(Time ns)
         unit++;
     double value = (double)ns / (double)time_units[unit].ns, size = value < 0 ? -value : value;
     int decimals = time_units[unit].ns == 1 ? 0 : (size < 99.95) + (size < 9.995);
-    Figure figure = {"0"};
-    if (ns)
-        snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, value, time_units[unit].name);
+    Figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, value, time_units[unit].name);
     return figure;
 }
 

@@ -80,6 +80,15 @@ static Text entry_point(Trace *trace, const char *name)
     return entry;
 }
 
+/* The compiler gives each kernel a host function of the same name, which makes the launch call. */
+static bool is_kernel_stub(const Trace *trace, Text function)
+{
+    FOR_EACH (signature, trace->signatures)
+        if (signature->name == function && shape_blocks(&signature->shape))
+            return true;
+    return false;
+}
+
 /* The user's place in one frame. For a frame that is all library code, at most `via` is set. */
 static Site frame_site(Trace *trace, Symbols *symbols, const Frame *frame)
 {
@@ -95,7 +104,7 @@ static Site frame_site(Trace *trace, Symbols *symbols, const Frame *frame)
     Text via = 0;
     for (Site *place = places; place < places + count; place++) {
         const char *function = trace_text(trace, place->function);
-        if (is_library || matches_any(library_functions, function) ||
+        if (is_library || is_kernel_stub(trace, place->function) || matches_any(library_functions, function) ||
             matches_any(library_files, trace_text(trace, place->file))) {
             Text entry = entry_point(trace, function);
             via = entry ? entry : via;

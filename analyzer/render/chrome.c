@@ -123,8 +123,8 @@ static void write_ops(Exporter *exporter, Index gpu_index)
         op.stream = op_user_stream(trace, &op);
         op.node = 0;
         Track track = exporter->op_tracks[i] =
-            find_lane(exporter, &lanes[op.stream], (Track){pid, 0}, trace_stream_name(trace, &op).text,
-                      (Interval){op.start, op.end}, false);
+            find_lane(exporter, &lanes[op.stream], (Track){pid, trace->streams.items[op.stream].id},
+                      trace_stream_name(trace, &op).text, (Interval){op.start, op.end}, false);
         open_slice(exporter, op.is_kernel ? "kernel" : "copy", op_name(trace, &op), track, op.start, op.end);
         json_string(exporter->writer, ",\"args\":{\"name\":", trace_text(trace, op_signature(trace, &op)->name));
         json_integer(exporter->writer, ",\"stream\":", trace->streams.items[trace->ops.items[i].stream].id);

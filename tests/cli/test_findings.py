@@ -146,6 +146,12 @@ class Sites(TraceTest):
         self.assertRegex(self.site()["file"], r"app\+0x[0-9a-f]+$")
         self.assertIsNone(self.site()["line"])
 
+    def test_a_kernels_host_stub_is_not_the_users_code(self):
+        self.trace.kernel("_Z4deepi", 11, 3000, 3002, 3010)
+        self.frame(1, module="/none/app", symbol="_Z4deepi", address=16)
+        self.frame(2, module="/none/app", symbol="main", address=32)
+        self.assertEqual(self.finding("implicit_sync")["site"]["function"], "main")
+
     def test_under_python_the_scripts_line_is_given(self):
         traceback = '  File "/v/site-packages/torch/x.py", line 9 in f\n  File "/home/train.py", line 31 in step\n'
         self.trace.add("script", call_start=self.free["start"], thread=100, traceback=traceback)

@@ -37,6 +37,16 @@ static void absurd_shapes_fit_nowhere(void **state)
     assert_int_equal(kernel_of(&(GpuLimits){0}, 32, 16, 0).capacity, 0);
 }
 
+static void a_carveout_is_a_limit_only_where_it_costs_blocks(void **state)
+{
+    GpuLimits hopper = gpu_of(9, 0, 132);
+    Shape shape = {.grid = {1, 1, 1}, .block = {32, 1, 1}, .registers = 16, .executed_shared = 32768};
+    assert_string_equal(resource_set_name(occupancy_of(&hopper, &shape).limits), "block_slots");
+    shape.executed_shared = 8192;
+    assert_int_equal(occupancy_of(&hopper, &shape).blocks_per_sm, 8);
+    assert_string_equal(resource_set_name(occupancy_of(&hopper, &shape).limits), "shared_memory");
+}
+
 static void clusters_bound_the_capacity(void **state)
 {
     GpuLimits hopper = gpu_of(9, 0, 132);
@@ -156,9 +166,13 @@ static void a_sweep_agrees_with_the_toolkit(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(registers_are_allocated_in_units), cmocka_unit_test(absurd_shapes_fit_nowhere),
-        cmocka_unit_test(clusters_bound_the_capacity),      cmocka_unit_test(a_small_grid_spreads_over_every_sm),
-        cmocka_unit_test(an_sm_in_use_keeps_its_carveout),  cmocka_unit_test(placed_and_free_blocks_make_the_capacity),
+        cmocka_unit_test(registers_are_allocated_in_units),
+        cmocka_unit_test(absurd_shapes_fit_nowhere),
+        cmocka_unit_test(a_carveout_is_a_limit_only_where_it_costs_blocks),
+        cmocka_unit_test(clusters_bound_the_capacity),
+        cmocka_unit_test(a_small_grid_spreads_over_every_sm),
+        cmocka_unit_test(an_sm_in_use_keeps_its_carveout),
+        cmocka_unit_test(placed_and_free_blocks_make_the_capacity),
         cmocka_unit_test(a_sweep_agrees_with_the_toolkit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
