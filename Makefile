@@ -8,8 +8,8 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
-NVCC ?= $(shell command -v nvcc || echo $(or $(CUDA_HOME),/usr/local/cuda)/bin/nvcc)
-CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(NVCC))
+CUDA_HOME ?= $(or $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))),/usr/local/cuda)
+NVCC ?= $(CUDA_HOME)/bin/nvcc
 
 PROJECT_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wstrict-prototypes -Iinclude $(if $(WERROR),-Werror)
 ifdef SANITIZE
