@@ -244,7 +244,7 @@ static unsigned find_circumstances(const Analysis *analysis, const Finding *find
                      (!strcmp(framework, "pytorch") ? PYTORCH : 0) | (!strcmp(framework, "jax") ? JAX : 0) |
                      (!strcmp(framework, "cupy") ? CUPY : 0) | (strstr(via, "thrust::") ? THRUST : 0) |
                      (blocker ? 0 : NO_BLOCKER) | (finding->gain < finding->ns / 20 ? SMALL_TAILS : 0);
-    if (causes[finding->reason.cause].gate == GATE_HOST && finding->reason.call != NONE) {
+    if (reason_is_host_call(&finding->reason)) {
         const Op *copy = copy_behind(analysis, finding);
         found |= trace->calls.items[finding->reason.call].loaded_code ? LOADED_CODE : 0;
         return found | (copy ? transfer_circumstances(trace, copy) : 0);

@@ -39,8 +39,8 @@ static void put_into_words(Analysis *analysis)
     if (analysis->findings.count)
         qsort(analysis->findings.items, analysis->findings.count, sizeof(Finding), compare_findings);
     FOR_EACH (finding, analysis->findings) {
-        bool by_call = causes[finding->reason.cause].gate == GATE_HOST && finding->reason.call != NONE;
-        Index call = by_call ? finding->reason.call : analysis_op(analysis, finding->waiter)->call;
+        Index call =
+            reason_is_host_call(&finding->reason) ? finding->reason.call : analysis_op(analysis, finding->waiter)->call;
         const Range *range = call == NONE ? NULL : trace_range_around(trace, &trace->calls.items[call]);
         finding->range = range ? range->name : 0;
         finding->evidence = evidence_write(analysis, finding);

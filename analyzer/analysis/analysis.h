@@ -126,6 +126,11 @@ static inline const Op *analysis_op(const Analysis *analysis, Index op)
     return op == NONE ? NULL : &analysis->trace->ops.items[op];
 }
 
+static inline const char *analysis_op_name(const Analysis *analysis, Index op)
+{
+    return op_name(analysis->trace, analysis_op(analysis, op));
+}
+
 static inline const Footprint *analysis_footprint(const Analysis *analysis, Index op)
 {
     return &analysis->footprints[analysis->trace->ops.items[op].signature];

@@ -68,6 +68,13 @@ const CauseInfo causes[CAUSE_COUNT] = {
          "size the grid to whole waves, for instance with a grid-stride loop, or use smaller blocks of work."},
 };
 
+void reason_mark_communication(const Trace *trace, Reason *reason)
+{
+    if (causes[reason->cause].orders_data && reason->blocker != NONE &&
+        op_signature(trace, &trace->ops.items[reason->blocker])->is_communication)
+        reason->detail = DETAIL_EXPOSED_COMMUNICATION;
+}
+
 const char *reason_detail(const Trace *trace, const Reason *reason)
 {
     static const char *const details[DETAIL_COUNT] = {
@@ -93,7 +100,7 @@ const char *reason_detail(const Trace *trace, const Reason *reason)
 
 const char *reason_blocker_name(const Trace *trace, const Reason *reason)
 {
-    if (reason->call != NONE && (causes[reason->cause].gate == GATE_HOST || reason->blocker == NONE))
+    if (reason_blames_call(reason))
         return trace_text(trace, trace->calls.items[reason->call].name);
     if (reason->blocker == NONE)
         return NULL;

@@ -89,6 +89,32 @@ static inline Reason reason_of(Cause cause, Detail detail, Confidence confidence
     return (Reason){blocker, call, (uint8_t)cause, (uint8_t)detail, 0, (uint8_t)confidence};
 }
 
+/* One that names no operation or call. */
+static inline Reason reason_plain(Cause cause, Detail detail)
+{
+    return reason_of(cause, detail, CONFIDENCE_OBSERVED, NONE, NONE);
+}
+
+/* The order within one stream or graph. */
+static inline bool cause_is_chain(Cause cause)
+{
+    return cause == CAUSE_SAME_STREAM || cause == CAUSE_GRAPH_EDGE;
+}
+
+static inline bool reason_is_host_call(const Reason *reason)
+{
+    return causes[reason->cause].gate == GATE_HOST && reason->call != NONE;
+}
+
+/* Whether the blocker to show is its call rather than its operation. */
+static inline bool reason_blames_call(const Reason *reason)
+{
+    return reason_is_host_call(reason) || (reason->call != NONE && reason->blocker == NONE);
+}
+
+/* For a finding: marks a wait on a communication kernel as exposed. */
+void reason_mark_communication(const Trace *trace, Reason *reason);
+
 /* NULL where there is none. */
 const char *reason_detail(const Trace *trace, const Reason *reason);
 const char *reason_blocker_name(const Trace *trace, const Reason *reason);

@@ -38,8 +38,7 @@ static bool *mark_entangled(const Analysis *analysis, const Gpu *gpu)
     for (Index i = gpu->first_op; i < gpu->end_op; i++) {
         const Reason *reason = &analysis->verdicts[i].reason;
         GateKind gate = causes[reason->cause].gate;
-        if (gate == GATE_NONE || gate == GATE_HOST || reason->cause == CAUSE_SAME_STREAM ||
-            reason->cause == CAUSE_GRAPH_EDGE)
+        if (gate == GATE_NONE || gate == GATE_HOST || cause_is_chain((Cause)reason->cause))
             continue;
         entangled[i] = true;
         if (reason->blocker != NONE)

@@ -2,15 +2,10 @@
 #include "analysis/stages.h"
 #include "model/words.h"
 
-static const char *name_of(const Analysis *analysis, Index op)
-{
-    return op_name(analysis->trace, analysis_op(analysis, op));
-}
-
 static void describe_filling(Words *words, const Analysis *analysis, Index op)
 {
     const Occupancy *occupancy = &analysis_footprint(analysis, op)->occupancy;
-    words_sentence(words, "%s has %s; the GPU holds %s at once, at %s occupancy (%s).", name_of(analysis, op),
+    words_sentence(words, "%s has %s; the GPU holds %s at once, at %s occupancy (%s).", analysis_op_name(analysis, op),
                    units_counted(occupancy->blocks, "block").text, units_count(occupancy->capacity).text,
                    units_percent(occupancy->fraction).text, resource_set_name(occupancy->limits));
 }
@@ -32,7 +27,7 @@ static void describe_room(Words *words, const Analysis *analysis, Index waiter, 
         words_sentence(words, "Not resources: both would fit, with %s of the GPU to spare.",
                        units_percent(1 - own->share - other->share).text);
     else if (footprint_is_known(own))
-        words_sentence(words, "Not resources: %s leaves %s of the GPU free.", name_of(analysis, blocker),
+        words_sentence(words, "Not resources: %s leaves %s of the GPU free.", analysis_op_name(analysis, blocker),
                        units_percent(1 - other->share).text);
 }
 
@@ -77,7 +72,7 @@ static void describe_host(Words *words, const Analysis *analysis, const Finding 
     if (reason->blocker != NONE &&
         analysis_is_ordered_at(analysis, finding->waiter, analysis_op(analysis, reason->blocker)->end - 1))
         words_sentence(words, "%s is ordered after that work anyway, so only idle time can be won.",
-                       name_of(analysis, finding->waiter));
+                       analysis_op_name(analysis, finding->waiter));
     else
         describe_room(words, analysis, finding->waiter, reason->blocker);
 }

@@ -33,16 +33,6 @@ static Text name_of(const Collector *collector, Index op)
     return op == NONE ? 0 : op_signature(collector->trace, analysis_op(collector->analysis, op))->name;
 }
 
-static bool is_communication(const Collector *collector, Index op)
-{
-    return op != NONE && op_signature(collector->trace, analysis_op(collector->analysis, op))->is_communication;
-}
-
-static bool is_chain(Cause cause)
-{
-    return cause == CAUSE_SAME_STREAM || cause == CAUSE_GRAPH_EDGE;
-}
-
 /* The links of streams' chains differ only in what can be done about them. */
 static Index chain_class(const Collector *collector, Index waiter, Index blocker)
 {
@@ -65,12 +55,12 @@ static Key key_of(const Collector *collector, const Reason *reason, Index waiter
 {
     Key key = {reason->cause, reason->detail, reason->resources, is_warm_up, 0, 0};
     Cause cause = (Cause)reason->cause;
-    bool is_named_call = causes[cause].gate == GATE_HOST && reason->call != NONE && cause != CAUSE_LAUNCH_LATENCY;
+    bool is_named_call = reason_is_host_call(reason) && cause != CAUSE_LAUNCH_LATENCY;
     if (is_warm_up) {
         key.object = is_named_call ? collector->trace->calls.items[reason->call].name : 0;
     } else if (reason->detail == DETAIL_EXPOSED_COMMUNICATION) {
         key.object = name_of(collector, reason->blocker);
-    } else if (is_chain(cause)) {
+    } else if (cause_is_chain(cause)) {
         key.object = chain_class(collector, waiter, reason->blocker);
     } else if (is_named_call) {
         key.object = collector->trace->calls.items[reason->call].name;
@@ -88,8 +78,7 @@ static Key key_of(const Collector *collector, const Reason *reason, Index waiter
 static Finding *finding_for(Collector *collector, Reason *reason, Index waiter, Index site, bool is_warm_up)
 {
     Analysis *analysis = collector->analysis;
-    if (causes[reason->cause].orders_data && is_communication(collector, reason->blocker))
-        reason->detail = DETAIL_EXPOSED_COMMUNICATION;
+    reason_mark_communication(collector->trace, reason);
     Key key = key_of(collector, reason, waiter, site, is_warm_up);
     if (collector->last_finding == NONE || memcmp(&key, &collector->last_key, sizeof key) != 0) {
         Index *slot = map_slot(&collector->by_key, &key, sizeof key);
@@ -147,7 +136,7 @@ static Time room_gain(Collector *collector, const Charge *charge)
         collector->room_used[index] += taken;
         usable += taken;
         left -= taken;
-        if (op->is_kernel && is_chain((Cause)charge->reason.cause))
+        if (op->is_kernel && cause_is_chain((Cause)charge->reason.cause))
             break;
     }
     return (Time)((double)usable * charge->free_share);
@@ -185,7 +174,7 @@ static void take_charge(void *context, const Charge *charge)
     Cause cause = (Cause)reason.cause;
     bool host_launching = causes[cause].gate == GATE_HOST && !causes[cause].orders_data;
     if (charge->waiter == NONE || !collector->analysis->verdicts[charge->waiter].is_selected ||
-        (charge->is_concurrent && (is_chain(cause) || host_launching || cause == CAUSE_UNEXPLAINED)))
+        (charge->is_concurrent && (cause_is_chain(cause) || host_launching || cause == CAUSE_UNEXPLAINED)))
         return;
     bool allocates = cause == CAUSE_LAUNCH_LATENCY && reason.call != NONE;
     Index site = allocates || !charge->stretch ? NONE : charge->stretch->site;
@@ -231,7 +220,7 @@ static void add_uncharged_verdict(Collector *collector, Index index)
     Reason reason = verdict->reason;
     Cause cause = (Cause)reason.cause;
     bool on_host = causes[cause].gate == GATE_HOST;
-    if (!verdict->is_selected || cause == CAUSE_NONE || is_chain(cause) ||
+    if (!verdict->is_selected || cause == CAUSE_NONE || cause_is_chain(cause) ||
         (on_host && cause != CAUSE_LAUNCH_QUEUE_FULL))
         return;
     bool is_warm_up = warm_up_holds(&analysis->gpus[collector->gpu], op->start - 1, cause);

@@ -56,24 +56,21 @@ char *headline_write(const Analysis *analysis, Index gpu_index)
     Time span = figures->span - gpu->warm_up_ns, full = ledger_steady(gpu, CAUSE_COUNT, STATE_FULL);
     Time unexplained = ledger_steady(gpu, CAUSE_UNEXPLAINED, STATE_COUNT);
     double sure = share_of(gpu->sure_gain, span), all = share_of(gpu->gain, span);
-    bool says_more = false;
 
     Words words = {0};
     words_sentence(&words, "Kernels overlapped for %s of the time.",
                    units_percent(share_of(ledger_steady(gpu, CAUSE_CONCURRENT, STATE_COUNT), span)).text);
+    size_t opening_length = strlen(words.text);
     if (best.dependent && all - sure >= WORTH_A_WORD) {
         words_sentence(&words, "%s of the run can be won, and up to %s", units_percent(sure).text,
                        units_percent(all).text);
         state_condition(&words, analysis, best.dependent);
-        says_more = true;
     } else if (sure >= WORTH_A_WORD) {
         words_sentence(&words, "Up to %s of the run can be won.", units_percent(sure).text);
-        says_more = true;
     }
-    size_t length = strlen(words.text);
     if (best.small_work && share_of(best.small_work->ns, span) >= WORTH_A_CHANGE)
         words_sentence(&words, "Small work (%s) waits behind larger work, and can start sooner.",
-                       op_name(analysis->trace, analysis_op(analysis, best.small_work->waiter)));
+                       analysis_op_name(analysis, best.small_work->waiter));
     else if (share_of(full, span) >= 0.5 && share_of(best.overlap_gain, span) < WORTH_A_CHANGE &&
              share_of(ledger_steady(gpu, CAUSE_COUNT, STATE_COPYING), span) < WORTH_A_CHANGE &&
              share_of(figures->communicating - figures->communication_overlap, span) < WORTH_A_CHANGE)
@@ -87,7 +84,7 @@ char *headline_write(const Analysis *analysis, Index gpu_index)
         words_sentence(&words, "Kernels slow each other down, so the overlap wins less than it seems.");
     if (share_of(unexplained, span) >= 2 * WORTH_A_WORD)
         words_sentence(&words, "%s is unexplained.", units_percent(share_of(unexplained, span)).text);
-    if (says_more || strlen(words.text) > length)
+    if (strlen(words.text) > opening_length)
         return words_take(&words);
     if (best.costliest && share_of(best.costliest->ns, span) >= WORTH_A_CHANGE)
         words_sentence(&words, "Work waits for %s of it (%s), but little can be won from the first in line.",

@@ -34,8 +34,7 @@ static void add_around_tracing(Follower *follower, const ThreadState *thread, Ti
         if (tracing.start >= tracing.end)
             continue;
         add_stretch(follower, start, tracing.start, reason);
-        add_stretch(follower, tracing.start, tracing.end,
-                    reason_of(CAUSE_TRACER, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE));
+        add_stretch(follower, tracing.start, tracing.end, reason_plain(CAUSE_TRACER, DETAIL_NONE));
         start = tracing.end;
     }
     add_stretch(follower, start, end, reason);
@@ -45,8 +44,7 @@ static void add_gap(Follower *follower, const ThreadState *thread, Time start, T
 {
     Cause cause = end - start > HOST_GAP ? CAUSE_HOST_GAP : CAUSE_LAUNCH_LATENCY;
     if (end - start > HAND_OVER)
-        add_around_tracing(follower, thread, start, end,
-                           reason_of(cause, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE));
+        add_around_tracing(follower, thread, start, end, reason_plain(cause, DETAIL_NONE));
 }
 
 static void follow_thread(Follower *follower, ThreadState *thread, Time from, Time until)
@@ -143,8 +141,7 @@ Reason host_explain(const Analysis *analysis, Index op, Time from, bool waits_on
 {
     const GpuAnalysis *gpu = &analysis->gpus[analysis_op(analysis, op)->gpu];
     Time until = analysis->verdicts[op].issued, launching = until - from;
-    Reason best =
-        reason_of(waits_only ? CAUSE_NONE : CAUSE_LAUNCH_LATENCY, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
+    Reason best = reason_plain(waits_only ? CAUSE_NONE : CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
     size_t first = COUNT_BELOW(gpu->host, from);
     if (first == gpu->host.count || gpu->host.items[first].start >= until)
         return best;

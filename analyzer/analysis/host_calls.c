@@ -92,7 +92,7 @@ static Reason classify_issuing(const Analysis *analysis, Index index, Index own_
     } else if (call->loaded_code && drain.wait > SLOW_CALL && drain.wait >= drain.rest) {
         return waited(CAUSE_LAZY_LOADING, DETAIL_NONE, index, drain);
     }
-    return reason_of(CAUSE_NONE, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
+    return reason_plain(CAUSE_NONE, DETAIL_NONE);
 }
 
 Reason host_call_classify(const Analysis *analysis, Index index, Index own_op)
@@ -101,7 +101,7 @@ Reason host_call_classify(const Analysis *analysis, Index index, Index own_op)
     Time duration = call->end - call->start;
     bool launches_may_block = analysis->trace->processes.items[call_process(analysis->trace, call)].launch_blocking;
     if (call->kind == CCT_CALL_LAUNCH && duration <= HAND_OVER && !launches_may_block) /* most calls */
-        return reason_of(CAUSE_LAUNCH_LATENCY, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
+        return reason_plain(CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
     Split split = split_at_end_of(analysis, call, analysis->order.awaited[index]);
     bool queries = call->kind == CCT_CALL_STREAM_QUERY || call->kind == CCT_CALL_EVENT_QUERY;
 
@@ -109,8 +109,7 @@ Reason host_call_classify(const Analysis *analysis, Index index, Index own_op)
         if (is_polling_loop(call, split))
             return waited(CAUSE_HOST_SYNC, DETAIL_CALL, index, split);
         if (call->value > 1) /* the time between occasional queries is the program's own */
-            return reason_of(duration > MILLISECOND ? CAUSE_HOST_GAP : CAUSE_LAUNCH_LATENCY, DETAIL_NONE,
-                             CONFIDENCE_OBSERVED, NONE, NONE);
+            return reason_plain(duration > MILLISECOND ? CAUSE_HOST_GAP : CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
     } else if (call_is_explicit_wait(call)) {
         /* A long one may have waited for what leaves no record, such as a host function. */
         if (split.wait || duration > SLOW_CALL)

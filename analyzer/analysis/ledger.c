@@ -44,7 +44,7 @@ static Rank rank_of(Cause cause)
 {
     if (causes[cause].gate == GATE_ROOM)
         return RANK_ROOM;
-    if (cause == CAUSE_SAME_STREAM || cause == CAUSE_GRAPH_EDGE)
+    if (cause_is_chain(cause))
         return RANK_STREAM;
     return causes[cause].gate == GATE_ORDER ? RANK_CROSS_STREAM : RANK_QUEUE;
 }
@@ -95,11 +95,6 @@ static void end_by(Charge *charge, Time time)
         charge->time.end = min_of(charge->time.end, time);
 }
 
-static Reason plain(Cause cause, Detail detail)
-{
-    return reason_of(cause, detail, CONFIDENCE_OBSERVED, NONE, NONE);
-}
-
 static bool charge_nearest_wait(Books *books, Charge *charge)
 {
     Time now = charge->time.start;
@@ -142,10 +137,10 @@ static bool charge_hand_over(Books *books, const Slice *slice, Charge *charge)
     Time hand_over_start = op->start - HAND_OVER - op_process(books->trace, op)->lag;
     end_by(charge, hand_over_start);
     if (now < hand_over_start && !slice->kernels && !slice->copies)
-        charge->reason = plain(CAUSE_UNEXPLAINED, op->call == NONE ? DETAIL_NO_LAUNCH_RECORD : DETAIL_RULED_OUT);
+        charge->reason = reason_plain(CAUSE_UNEXPLAINED, op->call == NONE ? DETAIL_NO_LAUNCH_RECORD : DETAIL_RULED_OUT);
     else if (gate == GATE_HOST || charge->reason.cause == CAUSE_NONE)
-        charge->reason = op->call == NONE ? plain(CAUSE_UNEXPLAINED, DETAIL_NO_LAUNCH_RECORD)
-                                          : plain(CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
+        charge->reason = op->call == NONE ? reason_plain(CAUSE_UNEXPLAINED, DETAIL_NO_LAUNCH_RECORD)
+                                          : reason_plain(CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
     return true;
 }
 
@@ -158,13 +153,13 @@ static void charge_host(Books *books, Charge *charge)
            !analysis_op(books->analysis, gpu->by_issue.items[books->next_kernel])->is_kernel)
         books->next_kernel++;
     if (books->next_kernel == gpu->by_issue.count) {
-        charge->reason = plain(CAUSE_NO_MORE_WORK, DETAIL_NONE);
+        charge->reason = reason_plain(CAUSE_NO_MORE_WORK, DETAIL_NONE);
         return;
     }
     charge->waiter = gpu->by_issue.items[books->next_kernel];
     const Op *next = analysis_op(books->analysis, gpu->by_issue.items[books->next_issued]);
-    charge->reason = next->call == NONE ? plain(CAUSE_UNEXPLAINED, DETAIL_NO_LAUNCH_RECORD)
-                                        : plain(CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
+    charge->reason = next->call == NONE ? reason_plain(CAUSE_UNEXPLAINED, DETAIL_NO_LAUNCH_RECORD)
+                                        : reason_plain(CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
     while (books->next_stretch < gpu->host.count && gpu->host.items[books->next_stretch].end <= now)
         books->next_stretch++;
     if (books->next_stretch < gpu->host.count) {
@@ -176,7 +171,7 @@ static void charge_host(Books *books, Charge *charge)
         }
     }
     if (intervals_touch(&op_process(books->trace, next)->holes, now, charge->time.end - 1))
-        charge->reason = plain(CAUSE_UNEXPLAINED, DETAIL_RECORDS_LOST);
+        charge->reason = reason_plain(CAUSE_UNEXPLAINED, DETAIL_RECORDS_LOST);
 }
 
 static bool has_room_beside(const Books *books, Charge *charge)
@@ -221,7 +216,7 @@ static void charge_from(Books *books, const Slice *slice, Time now, Charge *char
     end_by(charge, books->gpu->warm_up_end);
     if (slice->depth == 1 && slice->kernels > 1) {
         charge->waiter = slice->latest_kernel;
-        charge->reason = plain(CAUSE_TIME_SLICE, DETAIL_NONE);
+        charge->reason = reason_plain(CAUSE_TIME_SLICE, DETAIL_NONE);
     } else if (!charge_nearest_wait(books, charge) && !charge_hand_over(books, slice, charge)) {
         charge_host(books, charge);
     }

@@ -3,11 +3,6 @@
 #include "analysis/stages.h"
 #include "model/words.h"
 
-static const char *name_of(const Analysis *analysis, Index op)
-{
-    return op_name(analysis->trace, analysis_op(analysis, op));
-}
-
 static Figure before_start(const Op *op, Time time)
 {
     return units_time(max_of(0, op->start - time));
@@ -36,7 +31,7 @@ static char *tell_order(const Analysis *analysis, Index index)
     if (verdict->order_blocker == NONE)
         return memory_printf("Nothing had to end first.");
     return memory_printf("It follows %s (%s), which let it go %s before it started.",
-                         name_of(analysis, verdict->order_blocker), causes[verdict->order_cause].name,
+                         analysis_op_name(analysis, verdict->order_blocker), causes[verdict->order_cause].name,
                          before_start(analysis_op(analysis, index), verdict->ordered).text);
 }
 
@@ -45,7 +40,8 @@ static char *tell_queue(const Analysis *analysis, Index index)
     const Op *op = analysis_op(analysis, index);
     const Reason *reason = &analysis->verdicts[index].reason;
     if (causes[reason->cause].gate == GATE_QUEUE)
-        return memory_printf("Held behind %s (%s).", name_of(analysis, reason->blocker), causes[reason->cause].name);
+        return memory_printf("Held behind %s (%s).", analysis_op_name(analysis, reason->blocker),
+                             causes[reason->cause].name);
     if (!op->channel)
         return memory_printf("Its hardware queue was not recorded.");
     return memory_printf("Nothing shows hardware queue %u holding it.", op->channel - 1U);
@@ -61,15 +57,15 @@ static char *tell_room(const Analysis *analysis, Index index)
         return memory_printf("Not known: the trace has no shape for it, or no limits for the GPU.");
     if (reason->cause == CAUSE_HEAD_OF_LINE)
         return memory_printf("A block would have fitted, but %s had blocks to place first.",
-                             name_of(analysis, reason->blocker));
+                             analysis_op_name(analysis, reason->blocker));
     if (causes[reason->cause].gate == GATE_ROOM)
-        return memory_printf("It could not start beside %s (%s).", name_of(analysis, reason->blocker),
+        return memory_printf("It could not start beside %s (%s).", analysis_op_name(analysis, reason->blocker),
                              reason_detail(analysis->trace, reason));
     if (verdict->room == ROOM_UNKNOWN)
         return memory_printf("Nothing shows it waiting for room.");
     return memory_printf(verdict->room == ROOM_YES ? "There was room beside %s."
                                                    : "There was no room beside %s, so it would wait for that next.",
-                         name_of(analysis, reason->blocker));
+                         analysis_op_name(analysis, reason->blocker));
 }
 
 static char *tell_relation(const Analysis *analysis, Index later, Index earlier)
@@ -118,9 +114,7 @@ static Finding single_finding(const Analysis *analysis, Index index)
             finding.example = (Interval){stretch->start, stretch->end};
         }
     }
-    if (analysis_op(analysis, finding.reason.blocker) && causes[finding.reason.cause].orders_data &&
-        op_signature(analysis->trace, analysis_op(analysis, finding.reason.blocker))->is_communication)
-        finding.reason.detail = DETAIL_EXPOSED_COMMUNICATION;
+    reason_mark_communication(analysis->trace, &finding.reason);
     const Range *range = op->call == NONE ? NULL : trace_range_around(analysis->trace, op_call(analysis->trace, op));
     finding.range = range ? range->name : 0;
     finding.delays_small_work = analysis_is_small_work(analysis, &finding.reason, index);

@@ -17,7 +17,7 @@ typedef struct {
 
 static Reason unexplained(Detail detail)
 {
-    return reason_of(CAUSE_UNEXPLAINED, detail, CONFIDENCE_OBSERVED, NONE, NONE);
+    return reason_plain(CAUSE_UNEXPLAINED, detail);
 }
 
 static Reason order_reason(const Judge *judge, const Verdict *verdict)
@@ -44,7 +44,7 @@ static Reason judge_host(const Judge *judge, Index index)
     const Op *op = analysis_op(judge->analysis, index);
     Time from = judge->stretch_starts[index - judge->first_op];
     if (from == NEVER || op->call == NONE)
-        return reason_of(CAUSE_NONE, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
+        return reason_plain(CAUSE_NONE, DETAIL_NONE);
     return host_explain(judge->analysis, index, from, starts_beside_another(judge, op));
 }
 
@@ -169,7 +169,7 @@ static Reason judge_late(const Judge *judge, Index index, const Suspects *suspec
     if (op->node && op->start <= call->end)
         return fed_by_launch(judge, index);
     if (index == judge->first_op)
-        return reason_of(CAUSE_NONE, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, NONE);
+        return reason_plain(CAUSE_NONE, DETAIL_NONE);
     return unexplained(room_is_ruled_out(judge, index) ? DETAIL_RULED_OUT : DETAIL_ROOM_NOT_KNOWN);
 }
 

@@ -107,7 +107,7 @@ static void say_which(const Analysis *analysis, const Choice *choice, size_t pic
 {
     if (!choice->number && choice->launches.count > 1)
         printf("This is launch %zu of %zu of %s. Add @N to the name for another.\n\n", picked + 1,
-               choice->launches.count, op_name(analysis->trace, analysis_op(analysis, choice->launches.items[picked])));
+               choice->launches.count, analysis_op_name(analysis, choice->launches.items[picked]));
 }
 
 static int tell(const Analysis *analysis, const Choice *kernel, const Choice *other)

@@ -81,6 +81,13 @@ Text strings_add(Strings *strings, const char *text)
     return entry->value;
 }
 
+Text strings_take(Strings *strings, char *text)
+{
+    Text added = strings_add(strings, text);
+    free(text);
+    return added;
+}
+
 const char *strings_get(const Strings *strings, Text text)
 {
     return text ? strings->texts.items[text - 1] : "";

@@ -28,6 +28,10 @@ typedef struct {
 } Strings;
 
 Text strings_add(Strings *strings, const char *text);
+
+/* The same, and frees `text`. */
+Text strings_take(Strings *strings, char *text);
+
 const char *strings_get(const Strings *strings, Text text);
 void strings_free(Strings *strings);
 

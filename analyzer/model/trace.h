@@ -10,7 +10,7 @@
 #include <ccshim/format.h>
 
 typedef struct {
-    Text path, name, command, host, framework;
+    Text path, name, host, framework;
     Text connections; /* CUDA_DEVICE_MAX_CONNECTIONS, where set */
     uint32_t pid;
     Time start;

@@ -36,13 +36,6 @@ static Process *process_of(const Reader *reader)
     return &reader->trace->processes.items[reader->process];
 }
 
-static Text add_owned(Reader *reader, char *text)
-{
-    Text added = strings_add(&reader->trace->strings, text);
-    free(text);
-    return added;
-}
-
 static Index find_id(Reader *reader, IdCache cache, Index (*find)(Trace *, Index, uint32_t), uint64_t stored)
 {
     uint32_t id = (uint32_t)stored;
@@ -84,7 +77,6 @@ static void add_process(Reader *reader, const uint64_t *row)
     process->start = time_of(row[CCT_PROCESS_START]);
     process->host = (Text)row[CCT_PROCESS_HOST];
     process->name = (Text)row[CCT_PROCESS_NAME];
-    process->command = (Text)row[CCT_PROCESS_COMMAND];
     process->framework = (Text)row[CCT_PROCESS_FRAMEWORK];
 }
 
@@ -206,9 +198,10 @@ static Signature kernel_signature(Reader *reader, const uint64_t *row, const Sha
 {
     Signature signature = {.shape = *shape, .is_optix = row[CCT_KERNEL_LAUNCH_TYPE] == CCT_LAUNCH_COMMAND_LIST};
     const char *symbol = trace_text(reader->trace, (Text)row[CCT_KERNEL_NAME]);
-    signature.name = add_owned(reader, names_demangle(*symbol ? symbol : "unnamed kernel"));
+    signature.name = strings_take(&reader->trace->strings, names_demangle(*symbol ? symbol : "unnamed kernel"));
     const char *name = trace_text(reader->trace, signature.name);
-    signature.short_name = add_owned(reader, names_shorten(signature.is_optix ? "OptiX launch" : name));
+    signature.short_name =
+        strings_take(&reader->trace->strings, names_shorten(signature.is_optix ? "OptiX launch" : name));
     signature.is_communication = names_is_communication(name);
     return signature;
 }
@@ -262,7 +255,8 @@ static void add_transfer(Reader *reader, const uint64_t *row)
         row[CCT_TRANSFER_SOURCE] == CCT_MEMORY_PAGEABLE || row[CCT_TRANSFER_DESTINATION] == CCT_MEMORY_PAGEABLE;
     Index *signature = map_slot(&reader->signatures, KEY(kind, pageable, row[CCT_TRANSFER_BYTES]));
     if (*signature == NONE) {
-        Text name = add_owned(reader, memory_printf("%s%s", pageable ? "pageable " : "", names[kind]));
+        Text name =
+            strings_take(&reader->trace->strings, memory_printf("%s%s", pageable ? "pageable " : "", names[kind]));
         *signature = (Index)reader->trace->signatures.count;
         ARRAY_ADD(reader->trace->signatures, {.name = name,
                                               .short_name = name,
@@ -279,8 +273,10 @@ static const Text *call_names(Reader *reader, Text callback_name)
     Index *pair = map_slot(&reader->call_names, &callback_name, sizeof callback_name);
     if (*pair == NONE) {
         *pair = (Index)reader->name_pairs.count;
-        Text driver = add_owned(reader, names_driver_call(trace_text(reader->trace, callback_name)));
-        ARRAY_ADD(reader->name_pairs, add_owned(reader, names_runtime_call(trace_text(reader->trace, driver))));
+        Text driver =
+            strings_take(&reader->trace->strings, names_driver_call(trace_text(reader->trace, callback_name)));
+        ARRAY_ADD(reader->name_pairs,
+                  strings_take(&reader->trace->strings, names_runtime_call(trace_text(reader->trace, driver))));
         ARRAY_ADD(reader->name_pairs, driver);
     }
     return &reader->name_pairs.items[*pair];
@@ -458,7 +454,7 @@ static bool was_read_before(const Reader *reader)
 char *cctrace_read(Trace *trace, const char *path)
 {
     Reader reader = {.trace = trace, .process = (Index)trace->processes.count};
-    ARRAY_ADD(trace->processes, {.path = add_owned(&reader, names_printable(path, strlen(path)))});
+    ARRAY_ADD(trace->processes, {.path = strings_take(&trace->strings, names_printable(path, strlen(path)))});
     ChunkCounts counts = {0};
     char *error = chunks_read(path, &trace->strings, add_row, &reader, &counts);
     if (!error && was_read_before(&reader))

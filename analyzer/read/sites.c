@@ -31,13 +31,6 @@ static bool matches_any(const char *const *patterns, const char *text)
     return *patterns != NULL;
 }
 
-static Text add_owned(Trace *trace, char *text)
-{
-    Text added = strings_add(&trace->strings, text);
-    free(text);
-    return added;
-}
-
 /* Lines read:   File "train.py", line 24 in epoch */
 static Site script_site(Trace *trace, const char *traceback)
 {
@@ -49,8 +42,8 @@ static Site script_site(Trace *trace, const char *traceback)
             break;
         function += strlen(closing);
         Site site = {
-            .function = add_owned(trace, memory_printf("%.*s", (int)strcspn(function, "\n"), function)),
-            .file = add_owned(trace, memory_printf("%.*s", (int)(file_end - file), file)),
+            .function = strings_take(&trace->strings, memory_printf("%.*s", (int)strcspn(function, "\n"), function)),
+            .file = strings_take(&trace->strings, memory_printf("%.*s", (int)(file_end - file), file)),
             .line = (uint32_t)strtoul(file_end + strlen(middle), NULL, 10),
         };
         if (!matches_any(library_scripts, trace_text(trace, site.file)))
@@ -65,13 +58,13 @@ static Text entry_point(Trace *trace, const char *name)
     static const char operators[] = "at::_ops::";
     if (strncmp(name, operators, strlen(operators)) == 0) {
         name += strlen(operators);
-        return add_owned(trace, memory_printf("aten::%.*s", (int)strcspn(name, ":"), name));
+        return strings_take(&trace->strings, memory_printf("aten::%.*s", (int)strcspn(name, ":"), name));
     }
     char *plain = names_shorten(name);
     plain[strcspn(plain, "<")] = '\0';
     Text entry = 0;
     if (strncmp(name, "thrust::", strlen("thrust::")) == 0 && !strstr(name, "::operator"))
-        entry = add_owned(trace, memory_printf("thrust::%s", plain));
+        entry = strings_take(&trace->strings, memory_printf("thrust::%s", plain));
     else if (matches_any((const char *const[]){"cublas[A-Z]*", "cufft[A-Z]*", "cudnn[A-Z]*", "cusolver[A-Z]*",
                                                "cusparse[A-Z]*", "nccl[A-Z]*", NULL},
                          name))
@@ -99,7 +92,8 @@ static Site frame_site(Trace *trace, Symbols *symbols, const Frame *frame)
         is_library ? 0
                    : symbols_locate(symbols, &trace->strings, frame->module, frame->build_id, frame->address, places);
     if (!count)
-        places[count++] = (Site){.function = add_owned(trace, names_demangle(trace_text(trace, frame->symbol)))};
+        places[count++] =
+            (Site){.function = strings_take(&trace->strings, names_demangle(trace_text(trace, frame->symbol)))};
 
     Text via = 0;
     for (Site *place = places; place < places + count; place++) {
@@ -110,11 +104,11 @@ static Site frame_site(Trace *trace, Symbols *symbols, const Frame *frame)
             via = entry ? entry : via;
             continue;
         }
-        place->function =
-            add_owned(trace, names_shorten(strstr(function, "{lambda") || !strcmp(function, "operator()") ? "a lambda"
-                                                                                                          : function));
+        place->function = strings_take(
+            &trace->strings,
+            names_shorten(strstr(function, "{lambda") || !strcmp(function, "operator()") ? "a lambda" : function));
         if (!place->file)
-            place->file = add_owned(trace, memory_printf("%s+0x%" PRIx64, module, frame->address));
+            place->file = strings_take(&trace->strings, memory_printf("%s+0x%" PRIx64, module, frame->address));
         place->via = via;
         return *place;
     }

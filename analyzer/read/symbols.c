@@ -49,10 +49,7 @@ static Binary open_binary(const char *path, const char *build_id)
 
 static Text add_printable(Strings *strings, const char *text)
 {
-    char *printable = names_printable(text ? text : "", text ? strlen(text) : 0);
-    Text added = strings_add(strings, printable);
-    free(printable);
-    return added;
+    return strings_take(strings, names_printable(text ? text : "", text ? strlen(text) : 0));
 }
 
 static Text add_function(Strings *strings, const char *symbol)

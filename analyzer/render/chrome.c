@@ -245,8 +245,7 @@ static void write_arrows(Exporter *exporter)
             continue;
         if (op->call != NONE)
             write_arrow(exporter, "launch", "launch", exporter->call_tracks[op->call], op_call(trace, op)->start, i);
-        bool by_call = reason->call != NONE && (causes[reason->cause].gate == GATE_HOST || reason->blocker == NONE);
-        if (by_call && reason->call != op->call)
+        if (reason_blames_call(reason) && reason->call != op->call)
             write_arrow(exporter, "blocker", cause, exporter->call_tracks[reason->call],
                         trace->calls.items[reason->call].start, i);
         else if (reason->blocker != NONE &&

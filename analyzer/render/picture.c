@@ -81,7 +81,7 @@ void text_picture(const Screen *screen, const Analysis *analysis, const Finding 
     const Op *waiter = analysis_op(analysis, finding->waiter),
              *blocker = analysis_op(analysis, finding->reason.blocker);
     bool on_host = causes[finding->reason.cause].gate == GATE_HOST;
-    const Call *call = on_host && finding->reason.call != NONE ? &trace->calls.items[finding->reason.call] : NULL;
+    const Call *call = reason_is_host_call(&finding->reason) ? &trace->calls.items[finding->reason.call] : NULL;
     Time issued = analysis->verdicts[finding->waiter].issued;
     if (!blocker && causes[finding->reason.cause].gate != GATE_NONE)
         blocker = op_before(analysis, finding->waiter,
