@@ -8,7 +8,7 @@
 enum {
     BUFFER_SIZE = 64 * 1024, /* about 300 kernels: the most per thread that a kill can lose */
     POOL_SIZE = 256,
-    MAX_QUEUED = 512, /* beyond this the writer is stalled, and records are dropped rather than hoarded */
+    MAX_QUEUED = 384, /* beyond this the writer is stalled, and records are dropped rather than hoarded */
 };
 
 typedef struct Buffer {
@@ -89,9 +89,6 @@ CUptiResult activity_buffers_register(void)
     for (size_t i = 0; i < POOL_SIZE; i++)
         pool[i].pooled = true;
 
-    enum {
-        ATTRIBUTE_PER_THREAD_BUFFERS = 9
-    }; /* not in the oldest headers */
     uint8_t on = 1;
     size_t size = sizeof on;
     cupti.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &on);

@@ -2,32 +2,38 @@
  * Fields that came later are read by offset, and only where the loaded version has them. */
 #include "activity_records.h"
 
+#include "output.h"
 #include "state.h"
 
 #include <stdio.h>
 #include <string.h>
 
 enum {
-    KERNEL_MAX_ACTIVE_CLUSTERS = 204,
-    CONTEXT_PARENT = 16,
-    CONTEXT_IS_GREEN = 20,
-    CONTEXT_SMS = 22,
-    OVERHEAD_CORRELATION = 40,
     UUID_TEXT_SIZE = 33,
 };
 
 CUptiResult activity_records_enable(void)
 {
-    /* Not KERNEL, which serialises. Not the API and synchronisation kinds, which cost five times all of these. */
+    /* Not KERNEL, which serialises. Not the API and synchronisation kinds, which cost five times all of these.
+     * For peer copies, see flushing.h. */
     static const CUpti_ActivityKind kinds[] = {
-        CUPTI_ACTIVITY_KIND_DEVICE,   CUPTI_ACTIVITY_KIND_CONTEXT,           CUPTI_ACTIVITY_KIND_STREAM,
-        CUPTI_ACTIVITY_KIND_MEMCPY,   CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
-        CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+        CUPTI_ACTIVITY_KIND_DEVICE,
+        CUPTI_ACTIVITY_KIND_CONTEXT,
+        CUPTI_ACTIVITY_KIND_STREAM,
+        CUPTI_ACTIVITY_KIND_MEMCPY,
+        CUPTI_ACTIVITY_KIND_MEMSET,
+        CUPTI_ACTIVITY_KIND_OVERHEAD,
+        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
     };
     CUptiResult result = CUPTI_SUCCESS;
     for (size_t i = 0; result == CUPTI_SUCCESS && i < COUNT_OF(kinds); i++)
         result = cupti.cuptiActivityEnable(kinds[i]);
     return result;
+}
+
+static void add_row(CctTable table, const uint64_t *row)
+{
+    output_add(table, row, cct_schema(table)->width);
 }
 
 static uint64_t late_field(const void *record, size_t offset, size_t size, uint32_t since_version)
@@ -44,7 +50,7 @@ static uint64_t late_field(const void *record, size_t offset, size_t size, uint3
         (record)->contextId, (record)->streamId, (record)->channelID, (record)->channelType, (record)->graphId, \
         (record)->graphNodeId
 
-static void encode_kernel(Encoder *encoder, const CUpti_ActivityKernel8 *kernel)
+static void write_kernel(const CUpti_ActivityKernel8 *kernel)
 {
     uint64_t row[CCT_KERNEL_WIDTH] = {
         WORK_COLUMNS(kernel),
@@ -70,7 +76,7 @@ static void encode_kernel(Encoder *encoder, const CUpti_ActivityKernel8 *kernel)
         [CCT_KERNEL_LOCAL_TOTAL] = kernel->localMemoryTotal_v2,
         [CCT_KERNEL_LAUNCH_TYPE] = kernel->launchType,
     };
-    encoder_add(encoder, CCT_KERNEL, row);
+    add_row(CCT_KERNEL, row);
 }
 
 static CctTransferKind transfer_kind(uint8_t copy_kind)
@@ -90,25 +96,24 @@ static CctTransferKind transfer_kind(uint8_t copy_kind)
     return copy_kind < COUNT_OF(kinds) ? kinds[copy_kind] : CCT_TRANSFER_OTHER;
 }
 
-static void encode_copy(Encoder *encoder, const CUpti_ActivityMemcpy5 *copy)
+static void write_copy(const CUpti_ActivityMemcpy5 *copy)
 {
-    encoder_add(encoder, CCT_TRANSFER,
-                (uint64_t[CCT_TRANSFER_WIDTH]){WORK_COLUMNS(copy), transfer_kind(copy->copyKind), copy->bytes,
-                                               copy->srcKind, copy->dstKind, copy->deviceId, copy->deviceId});
+    add_row(CCT_TRANSFER, (uint64_t[CCT_TRANSFER_WIDTH]){WORK_COLUMNS(copy), transfer_kind(copy->copyKind), copy->bytes,
+                                                         copy->srcKind, copy->dstKind, copy->deviceId, copy->deviceId});
 }
 
-static void encode_peer_copy(Encoder *encoder, const CUpti_ActivityMemcpyPtoP4 *copy)
+static void write_peer_copy(const CUpti_ActivityMemcpyPtoP4 *copy)
 {
-    encoder_add(encoder, CCT_TRANSFER,
-                (uint64_t[CCT_TRANSFER_WIDTH]){WORK_COLUMNS(copy), CCT_TRANSFER_PEER, copy->bytes, copy->srcKind,
-                                               copy->dstKind, copy->srcDeviceId, copy->dstDeviceId});
+    add_row(CCT_TRANSFER,
+            (uint64_t[CCT_TRANSFER_WIDTH]){WORK_COLUMNS(copy), CCT_TRANSFER_PEER, copy->bytes, copy->srcKind,
+                                           copy->dstKind, copy->srcDeviceId, copy->dstDeviceId});
 }
 
-static void encode_set(Encoder *encoder, const CUpti_ActivityMemset4 *set)
+static void write_set(const CUpti_ActivityMemset4 *set)
 {
-    encoder_add(encoder, CCT_TRANSFER,
-                (uint64_t[CCT_TRANSFER_WIDTH]){WORK_COLUMNS(set), CCT_TRANSFER_SET, set->bytes, CCT_MEMORY_UNKNOWN,
-                                               set->memoryKind, set->deviceId, set->deviceId});
+    add_row(CCT_TRANSFER,
+            (uint64_t[CCT_TRANSFER_WIDTH]){WORK_COLUMNS(set), CCT_TRANSFER_SET, set->bytes, CCT_MEMORY_UNKNOWN,
+                                           set->memoryKind, set->deviceId, set->deviceId});
 }
 
 static const char *uuid_text(CUuuid uuid, char text[UUID_TEXT_SIZE])
@@ -118,7 +123,7 @@ static const char *uuid_text(CUuuid uuid, char text[UUID_TEXT_SIZE])
     return text;
 }
 
-static void encode_device(Encoder *encoder, const CUpti_ActivityDevice4 *device)
+static void write_device(const CUpti_ActivityDevice4 *device)
 {
     /* The ids of hidden devices would collide with those that kernels carry. */
     if (!device->isCudaVisible)
@@ -143,14 +148,14 @@ static void encode_device(Encoder *encoder, const CUpti_ActivityDevice4 *device)
         [CCT_DEVICE_MEMORY_KB_PER_S] = device->globalMemoryBandwidth,
         [CCT_DEVICE_CLOCK_KHZ] = device->coreClockRate,
     };
-    encoder_add(encoder, CCT_DEVICE, row);
+    add_row(CCT_DEVICE, row);
 }
 
 /* Asked here because a context proves that the driver is up, and no callback may call it. */
-static void encode_attributes(Encoder *encoder, uint32_t device)
+static void write_attributes(uint32_t device)
 {
     static const int driver_attributes[] = {
-        [CCT_ATTRIBUTE_MPS] = 133, /* CU_DEVICE_ATTRIBUTE_MPS_ENABLED, not in the oldest headers */
+        [CCT_ATTRIBUTE_MPS] = DEVICE_ATTRIBUTE_MPS_ENABLED,
         [CCT_ATTRIBUTE_RESERVED_SHARED] = CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK,
         [CCT_ATTRIBUTE_SHARED_PER_BLOCK] = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
     };
@@ -158,25 +163,25 @@ static void encode_attributes(Encoder *encoder, uint32_t device)
     for (size_t key = 0; get_attribute && key < COUNT_OF(driver_attributes); key++) {
         int value;
         if (get_attribute(&value, driver_attributes[key], (CUdevice)device) == CUDA_SUCCESS)
-            encoder_add(encoder, CCT_ATTRIBUTE, (uint64_t[CCT_ATTRIBUTE_WIDTH]){device, key, (uint32_t)value});
+            add_row(CCT_ATTRIBUTE, (uint64_t[CCT_ATTRIBUTE_WIDTH]){device, key, (uint32_t)value});
     }
 }
 
-static void encode_context(Encoder *encoder, const CUpti_ActivityContext *context)
+static void write_context(const CUpti_ActivityContext *context)
 {
     uint64_t row[CCT_CONTEXT_WIDTH] = {context->contextId, context->deviceId, context->nullStreamId};
     if (late_field(context, CONTEXT_IS_GREEN, 1, CUPTI_12_4)) {
         row[CCT_CONTEXT_PARENT] = late_field(context, CONTEXT_PARENT, 4, CUPTI_12_4);
         row[CCT_CONTEXT_SMS] = late_field(context, CONTEXT_SMS, 2, CUPTI_12_5);
     }
-    encoder_add(encoder, CCT_CONTEXT, row);
-    encode_attributes(encoder, context->deviceId);
+    add_row(CCT_CONTEXT, row);
+    write_attributes(context->deviceId);
 }
 
-static void encode_stream(Encoder *encoder, const CUpti_ActivityStream *stream)
+static void write_stream(const CUpti_ActivityStream *stream)
 {
-    encoder_add(encoder, CCT_STREAM,
-                (uint64_t[CCT_STREAM_WIDTH]){stream->streamId, stream->contextId, stream->flag, stream->priority});
+    add_row(CCT_STREAM,
+            (uint64_t[CCT_STREAM_WIDTH]){stream->streamId, stream->contextId, stream->flag, stream->priority});
 }
 
 static CctOverheadKind overhead_kind(uint32_t cupti_kind)
@@ -190,44 +195,43 @@ static CctOverheadKind overhead_kind(uint32_t cupti_kind)
     return cupti_kind && cupti_kind >> 16 < COUNT_OF(kinds) ? kinds[cupti_kind >> 16] : CCT_OVERHEAD_OTHER;
 }
 
-static void encode_overhead(Encoder *encoder, const CUpti_ActivityOverhead *overhead)
+static void write_overhead(const CUpti_ActivityOverhead *overhead)
 {
     uint64_t thread = overhead->objectKind == CUPTI_ACTIVITY_OBJECT_THREAD ? overhead->objectId.pt.threadId : 0;
     CctOverheadKind kind = overhead_kind(overhead->overheadKind);
     if (kind == CCT_OVERHEAD_CUPTI_FLUSH && thread == state_thread_id())
         return; /* our own timer, which would keep an idle program's trace growing */
-    encoder_add(encoder, CCT_OVERHEAD,
-                (uint64_t[CCT_OVERHEAD_WIDTH]){overhead->start, overhead->end - overhead->start,
-                                               late_field(overhead, OVERHEAD_CORRELATION, 4, CUPTI_12_3), thread,
-                                               kind});
+    add_row(CCT_OVERHEAD,
+            (uint64_t[CCT_OVERHEAD_WIDTH]){overhead->start, overhead->end - overhead->start,
+                                           late_field(overhead, OVERHEAD_CORRELATION, 4, CUPTI_12_3), thread, kind});
 }
 
-void activity_records_encode(Encoder *encoder, const CUpti_Activity *record)
+void activity_records_write(const CUpti_Activity *record)
 {
     switch (record->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        encode_kernel(encoder, (const void *)record);
+        write_kernel((const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        encode_copy(encoder, (const void *)record);
+        write_copy((const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        encode_peer_copy(encoder, (const void *)record);
+        write_peer_copy((const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
-        encode_set(encoder, (const void *)record);
+        write_set((const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_DEVICE:
-        encode_device(encoder, (const void *)record);
+        write_device((const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_CONTEXT:
-        encode_context(encoder, (const void *)record);
+        write_context((const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_STREAM:
-        encode_stream(encoder, (const void *)record);
+        write_stream((const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
-        encode_overhead(encoder, (const void *)record);
+        write_overhead((const void *)record);
         break;
     default:
         break;

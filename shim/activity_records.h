@@ -2,10 +2,9 @@
 #ifndef SHIM_ACTIVITY_RECORDS_H
 #define SHIM_ACTIVITY_RECORDS_H
 
-#include "encoder.h"
 #include "libraries.h"
 
 CUptiResult activity_records_enable(void);
-void activity_records_encode(Encoder *encoder, const CUpti_Activity *record);
+void activity_records_write(const CUpti_Activity *record);
 
 #endif

@@ -1,9 +1,13 @@
 #include "calls.h"
 
 #include "encoder.h"
+#include "kernel_names.h"
+#include "rivals.h"
 #include "stacks.h"
 #include "thread_log.h"
 #include "watched_calls.h"
+#include "window.h"
+#include "writer.h"
 
 #include <string.h>
 
@@ -11,8 +15,7 @@ enum {
     CALLBACK_ID_LIMIT = 2048,
     MAX_DEVICES = 256,
     SLOW_NS = 20000,
-    POLL_GAP_NS = 2000000,                  /* queries further apart than this are no polling loop */
-    LAUNCH_ATTRIBUTE_COMPLETION_EVENT = 12, /* not in the oldest headers */
+    POLL_GAP_NS = 2000000, /* queries further apart than this are no polling loop */
 };
 
 typedef struct {
@@ -62,6 +65,14 @@ static uint64_t stream_id(const Callback *callback, const CUpti_CallbackData *da
     return id;
 }
 
+/* Never 0, and the same for every way of naming one stream. */
+static uint64_t stream_handle(const Callback *callback, CUstream stream, uint64_t thread)
+{
+    if (!stream)
+        stream = callback->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    return stream == CU_STREAM_PER_THREAD ? thread << 2 | 2 : (uintptr_t)stream;
+}
+
 static void read_launch_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue *value, uint64_t *row)
 {
     switch ((int)id) {
@@ -86,13 +97,17 @@ static void read_launch_attribute(CUlaunchAttributeID id, const CUlaunchAttribut
 }
 
 /* Follows pointers only once the driver has accepted them. */
-static void read_results(const WatchedCall *call, const CUpti_CallbackData *data, uint64_t *row)
+static void read_results(const Callback *callback, const CUpti_CallbackData *data, uint64_t *row)
 {
+    const WatchedCall *call = callback->call;
+    if (call->function)
+        row[LOG_CALL_KERNEL] = row_text(kernel_names_keep(pointer_parameter(data, call->function), data->symbolName));
     if (call->options & WATCH_OBJECT_IS_OUT) {
         void *const *created = pointer_parameter(data, call->object);
         row[CCT_CALL_OBJECT] = created ? (uintptr_t)*created : 0;
     } else if (call->options & WATCH_LAUNCH_CONFIG) {
         const CUlaunchConfig *config = ((const cuLaunchKernelEx_params *)data->functionParams)->config;
+        row[LOG_CALL_HANDLE] = config ? stream_handle(callback, config->hStream, row[CCT_CALL_THREAD]) : 0;
         for (unsigned i = 0; config && config->attrs && i < config->numAttrs; i++)
             read_launch_attribute(config->attrs[i].id, &config->attrs[i].value, row);
     } else if (call->options & WATCH_STREAM_ATTRIBUTE) {
@@ -107,7 +122,7 @@ static bool is_query(const WatchedCall *call)
     return call->kind == CCT_CALL_STREAM_QUERY || call->kind == CCT_CALL_EVENT_QUERY;
 }
 
-/* A primary context outlives all but its last release, and a needless flush is not safe: see writer.c. */
+/* A primary context outlives all but its last release, and a needless flush is not safe: see flushing.h. */
 static bool ends_a_context(const WatchedCall *call, uint64_t device)
 {
     static _Atomic int retained[MAX_DEVICES];
@@ -116,6 +131,19 @@ static bool ends_a_context(const WatchedCall *call, uint64_t device)
     if (call->options & WATCH_RELEASES)
         return --retained[device % MAX_DEVICES] <= 0;
     return call->kind == CCT_CALL_CONTEXT_DESTROY;
+}
+
+static void prepare_for(const WatchedCall *call, const uint64_t *row)
+{
+    bool ends_context = ends_a_context(call, row[CCT_CALL_VALUE]);
+    if (ends_context) /* CUPTI discards what it still holds for a context when that goes */
+        cupti.cuptiActivityFlushAll(0);
+    if (ends_context || call->options & WATCH_UNLOADS)
+        kernel_names_forget();
+    if (call->kind == CCT_CALL_PROFILER_START || call->kind == CCT_CALL_PROFILER_STOP)
+        window_switch(call->kind == CCT_CALL_PROFILER_START, row[CCT_CALL_START]);
+    if (call->kind == CCT_CALL_DEVICE_SYNC)
+        rivals_check_thread();
 }
 
 static void enter_call(ThreadLog *log, const Callback *callback, const CUpti_CallbackData *data)
@@ -133,6 +161,9 @@ static void enter_call(ThreadLog *log, const Callback *callback, const CUpti_Cal
     row[CCT_CALL_CONTEXT] = data->context ? data->contextUid : 0;
     row[CCT_CALL_OBJECT] = parameter(data, call->object, sizeof(uint64_t));
     row[CCT_CALL_VALUE] = parameter(data, call->value, call->options & WATCH_VALUE_IS_32 ? 4 : 8);
+    uint8_t handle = call->stream | call->handle;
+    row[LOG_CALL_HANDLE] = handle ? stream_handle(callback, pointer_parameter(data, handle), log->thread) : 0;
+    row[LOG_CALL_KERNEL] = 0;
     if (is_query(call))
         return;
 
@@ -141,9 +172,8 @@ static void enter_call(ThreadLog *log, const Callback *callback, const CUpti_Cal
         row[CCT_CALL_STREAM] = stream_id(callback, data);
     if (log->nesting == 1)
         thread_log_show_call(log, row);
-    /* CUPTI discards what it still holds for a context when that goes. */
-    if (ends_a_context(call, row[CCT_CALL_VALUE]))
-        cupti.cuptiActivityFlushAll(0);
+    if (call->kind != CCT_CALL_LAUNCH)
+        prepare_for(call, row);
 }
 
 /* Folds a query into the thread's run of queries, which keeps the last target found busy. */
@@ -156,11 +186,11 @@ static void merge_query(ThreadLog *log, const Callback *callback, const CUpti_Ca
     if (first)
         memcpy(poll, row, sizeof log->poll);
     if (first || busy) {
-        const void *stream = pointer_parameter(data, callback->call->stream);
-        bool known = !first && poll[CCT_CALL_NAME] == row[CCT_CALL_NAME] && stream == log->polled_stream;
+        bool known =
+            !first && poll[CCT_CALL_NAME] == row[CCT_CALL_NAME] && poll[LOG_CALL_HANDLE] == row[LOG_CALL_HANDLE];
         if (!known)
             poll[CCT_CALL_STREAM] = callback->call->stream ? stream_id(callback, data) : 0;
-        log->polled_stream = stream;
+        poll[LOG_CALL_HANDLE] = row[LOG_CALL_HANDLE];
         poll[CCT_CALL_NAME] = row[CCT_CALL_NAME];
         poll[CCT_CALL_KIND] = row[CCT_CALL_KIND];
         poll[CCT_CALL_OBJECT] = row[CCT_CALL_OBJECT];
@@ -188,13 +218,15 @@ static void leave_call(ThreadLog *log, const Callback *callback, const CUpti_Cal
         merge_query(log, callback, data, row);
         return;
     }
-    if (callback->call->options && row[CCT_CALL_RESULT] == CUDA_SUCCESS)
-        read_results(callback->call, data, row);
+    if (row[CCT_CALL_RESULT] == CUDA_SUCCESS)
+        read_results(callback, data, row);
     if (row[CCT_CALL_DURATION] >= SLOW_NS || !(callback->call->options & WATCH_IF_SLOW))
         thread_log_append(log, CCT_CALL, row);
     if (log->nesting == 0)
         thread_log_show_call(log, NULL);
     stacks_sample(log, row);
+    if (callback->call->kind == CCT_CALL_PROFILER_STOP) /* the program may leave without exit handlers */
+        writer_hurry();
 }
 
 void calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)

@@ -2,19 +2,14 @@
 #include "activity_buffers.h"
 #include "activity_records.h"
 #include "calls.h"
+#include "flushing.h"
 #include "graphs.h"
 #include "stacks.h"
-#include "trace_file.h"
+#include "window.h"
 #include "writer.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum {
-    DOMAIN_STATE = 6,
-    STATE_FATAL_ERROR = 1
-}; /* not in the oldest headers */
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
@@ -28,9 +23,11 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
         state_count_loss(CCT_LOSS_CUPTI_FAILED, 1);
     } else if (id != CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
         graphs_on_callback(id, data);
-    } else if (!atomic_flag_test_and_set(&had_context)) {
+    } else {
+        flushing_note_context(((const CUpti_ResourceData *)data)->context);
         /* Exit handlers run newest first, and ours must run before those that CUDA has registered meanwhile. */
-        atexit(writer_finish);
+        if (!atomic_flag_test_and_set(&had_context))
+            atexit(writer_finish);
     }
 }
 
@@ -49,14 +46,8 @@ static bool succeeded(CUptiResult result, const char *step)
     return false;
 }
 
-static bool start_cupti(void)
+static bool enable_cupti(CUpti_SubscriberHandle subscriber)
 {
-    CUpti_SubscriberHandle subscriber;
-    if (!libraries_load_cupti() || !succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start"))
-        return false;
-    uint64_t cupti_time;
-    if (cupti.cuptiGetTimestamp(&cupti_time) == CUPTI_SUCCESS)
-        state_match_clock(cupti_time);
     cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
     if (!succeeded(activity_buffers_register(), "take our buffers") ||
         !succeeded(calls_enable(subscriber), "watch driver calls") ||
@@ -71,23 +62,27 @@ static bool start_cupti(void)
 
 static bool start_recording(void)
 {
-    if (state_variable_is_on("CCSHIM_DISABLE") || !trace_file_create())
+    CUpti_SubscriberHandle subscriber;
+    if (state_variable_is_on("CCSHIM_DISABLE") || !libraries_load_cupti() ||
+        !succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start"))
         return false;
-    if (!start_cupti()) {
-        trace_file_discard();
+    uint64_t cupti_time;
+    if (cupti.cuptiGetTimestamp(&cupti_time) == CUPTI_SUCCESS)
+        state_match_clock(cupti_time);
+    flushing_configure();
+    if (!window_configure(state_now()) || !writer_start()) {
+        cupti.cuptiUnsubscribe(subscriber);
+        return false;
+    }
+    if (!enable_cupti(subscriber)) {
+        writer_abandon();
         return false;
     }
     thread_log_prepare();
     stacks_prepare();
     state_set_phase(PHASE_RECORDING);
-    int error = writer_start();
-    if (error) {
-        state_say("not recording: cannot start a thread: %s. Raise the limit on threads or memory.", strerror(error));
-        trace_file_discard();
-        return false;
-    }
+    writer_begin();
     atexit(writer_finish);
-    trace_file_announce();
     return true;
 }
 

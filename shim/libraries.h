@@ -2,6 +2,8 @@
 #ifndef SHIM_LIBRARIES_H
 #define SHIM_LIBRARIES_H
 
+#include "cupti_layout.h"
+
 #include <cupti.h>
 #include <stdbool.h>
 
@@ -13,6 +15,9 @@
     X(cuptiGetStreamIdEx)             \
     X(cuptiGetGraphNodeId)            \
     X(cuptiSetThreadIdType)           \
+    X(cuptiGetDeviceId)               \
+    X(cuptiGetLastError)              \
+    X(cuptiUnsubscribe)               \
     X(cuptiSubscribe)                 \
     X(cuptiEnableCallback)            \
     X(cuptiActivitySetAttribute)      \
@@ -29,15 +34,6 @@ typedef struct {
 } Cupti;
 
 extern Cupti cupti;
-
-/* CUPTI's API versions, from which on something that we use exists. */
-enum {
-    CUPTI_12_2 = 20,
-    CUPTI_12_3 = 21,
-    CUPTI_12_4 = 22,
-    CUPTI_12_5 = 23,
-    CUPTI_12_8 = 26
-};
 
 /* Fills `cupti`, or says why it cannot. The library is never unloaded: some versions crash at exit if it is. */
 bool libraries_load_cupti(void);

@@ -5,6 +5,7 @@
 #include <execinfo.h>
 #include <limits.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,8 +36,22 @@ static struct {
     uint32_t main_thread;
 } python;
 
+/* A child forked while we list the libraries would find the loader's lock taken for ever. */
+static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
+
+static void hold_listing(void)
+{
+    pthread_mutex_lock(&listing);
+}
+
+static void release_listing(void)
+{
+    pthread_mutex_unlock(&listing);
+}
+
 void stacks_prepare(void)
 {
+    pthread_atfork(hold_listing, release_listing, release_listing);
     void *frame;
     backtrace(&frame, 1);
     python.thread_state = dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
@@ -148,7 +163,7 @@ static int locate_in_module(struct dl_phdr_info *module, size_t size, void *cont
             read_build_id(module, &segments[i], place);
     place->file_address = place->address - module->dlpi_addr;
     const char *path = module->dlpi_name && *module->dlpi_name ? module->dlpi_name : "/proc/self/exe";
-    place->module = realpath(path, NULL);
+    place->module = strdup(path);
     return 1;
 }
 
@@ -166,7 +181,12 @@ static const Place *locate(uint64_t address)
         free(place);
         return NULL;
     }
+    hold_listing();
     dl_iterate_phdr(locate_in_module, place);
+    release_listing();
+    char *listed = place->module; /* resolved without the loader's lock, since the file system may stall */
+    place->module = listed ? realpath(listed, NULL) : NULL;
+    free(listed);
     Dl_info symbol;
     if (dladdr((void *)(uintptr_t)(address - 1), &symbol) && symbol.dli_sname)
         place->symbol = strdup(symbol.dli_sname);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 enum {
-    BLOCK_WORDS = 2048, /* 16 KiB: about 150 calls */
+    BLOCK_WORDS = 2048, /* 16 KiB: about 130 calls */
     BLOCK_COUNT = 768,
     EARLY_BLOCK_COUNT = 32, /* all that a process may fill before it starts CUDA, which it may never do */
     LOG_COUNT = 512,
@@ -158,7 +158,7 @@ void thread_log_commit(ThreadLog *log)
 
 void thread_log_append(ThreadLog *log, CctTable table, const uint64_t *row)
 {
-    unsigned width = cct_schema(table)->width;
+    unsigned width = table == CCT_CALL ? LOG_CALL_WIDTH : cct_schema(table)->width;
     uint64_t *slot = thread_log_reserve(log, table, width, 0);
     if (slot) {
         memcpy(slot, row, width * sizeof *row);
@@ -171,7 +171,7 @@ void thread_log_show_call(ThreadLog *log, const uint64_t *row)
     uint32_t version = atomic_load_explicit(&log->version, memory_order_relaxed);
     atomic_store_explicit(&log->version, version + 1, memory_order_relaxed);
     if (row)
-        for (int i = 0; i < CCT_CALL_WIDTH; i++)
+        for (int i = 0; i < LOG_CALL_WIDTH; i++)
             atomic_store_explicit(&log->snapshot[i], row[i], memory_order_release);
     else
         atomic_store_explicit(&log->snapshot[CCT_CALL_START], 0, memory_order_release);
@@ -237,11 +237,11 @@ static void name_thread(RowSink *sink, uint32_t thread)
     close(file);
 }
 
-static bool read_snapshot(ThreadLog *log, uint64_t row[CCT_CALL_WIDTH])
+static bool read_snapshot(ThreadLog *log, uint64_t row[LOG_CALL_WIDTH])
 {
     for (int attempt = 0; attempt < 100; attempt++) {
         uint32_t version = atomic_load_explicit(&log->version, memory_order_acquire);
-        for (int i = 0; i < CCT_CALL_WIDTH; i++)
+        for (int i = 0; i < LOG_CALL_WIDTH; i++)
             row[i] = atomic_load_explicit(&log->snapshot[i], memory_order_acquire);
         if (version % 2 == 0 && version == atomic_load_explicit(&log->version, memory_order_relaxed))
             return row[CCT_CALL_START] != 0;
@@ -264,7 +264,7 @@ void thread_log_survey(RowSink *sink, uint64_t min_age)
             name_thread(sink, thread);
         reported[i].thread = thread;
 
-        uint64_t row[CCT_CALL_WIDTH];
+        uint64_t row[LOG_CALL_WIDTH];
         if (!read_snapshot(&logs[i], row))
             continue;
         uint64_t now = state_now();
@@ -275,7 +275,7 @@ void thread_log_survey(RowSink *sink, uint64_t min_age)
         row[CCT_CALL_FLAGS] |= CCT_FLAG_UNFINISHED;
         uint64_t call_end = row[CCT_CALL_START] + row[CCT_CALL_DURATION];
         if (call_end != reported[i].call_end)
-            sink(CCT_CALL, row, CCT_CALL_WIDTH);
+            sink(CCT_CALL, row, LOG_CALL_WIDTH);
         reported[i].call_end = call_end;
     }
 }

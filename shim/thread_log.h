@@ -13,15 +13,21 @@ enum {
     LOG_RAW_STACK = CCT_TABLE_COUNT, /* not a table: call start, thread, then return addresses */
 };
 
+/* A logged call has more than goes into the file: its stream's handle, and the name of the kernel that it launched. */
+enum {
+    LOG_CALL_HANDLE = CCT_CALL_WIDTH,
+    LOG_CALL_KERNEL,
+    LOG_CALL_WIDTH
+};
+
 typedef struct LogBlock LogBlock;
 
 typedef struct {
     /* The owning thread's alone. */
     uint32_t thread;
     unsigned nesting;
-    uint64_t calls[LOG_MAX_NESTING][CCT_CALL_WIDTH]; /* entered and not yet left */
-    uint64_t poll[CCT_CALL_WIDTH];                   /* the run of queries so far; START is 0 for none */
-    const void *polled_stream;
+    uint64_t calls[LOG_MAX_NESTING][LOG_CALL_WIDTH]; /* entered and not yet left */
+    uint64_t poll[LOG_CALL_WIDTH];                   /* the run of queries so far; START is 0 for none */
     int range_depth[LOG_RANGE_DOMAINS];
     LogBlock *block;
     size_t reserved;
@@ -29,7 +35,7 @@ typedef struct {
     /* Shared with the writer. */
     _Atomic uint32_t owner;                    /* a thread id, or 0 while the log is free */
     _Atomic uint32_t version;                  /* odd while `snapshot` changes */
-    _Atomic uint64_t snapshot[CCT_CALL_WIDTH]; /* the call in progress */
+    _Atomic uint64_t snapshot[LOG_CALL_WIDTH]; /* the call in progress */
 } __attribute__((aligned(64))) ThreadLog;
 
 /* The calling thread's log. NULL, and one record counted as lost, if too many threads have one. */

@@ -12,8 +12,10 @@
 
 /* The first match wins. */
 static const WatchedCall watched_calls[] = {
-    {"cuLaunchKernel", .kind = CCT_CALL_LAUNCH},
-    {"cuLaunchKernelEx", CCT_CALL_LAUNCH, .options = WATCH_LAUNCH_CONFIG},
+    {"cuLaunchKernel", CCT_CALL_LAUNCH, .function = AT(cuLaunchKernel, f), .handle = AT(cuLaunchKernel, hStream)},
+    {"cuLaunchKernelEx", CCT_CALL_LAUNCH, .options = WATCH_LAUNCH_CONFIG, .function = AT(cuLaunchKernelEx, f)},
+    {"cuLaunchCooperativeKernel", CCT_CALL_LAUNCH, .function = AT(cuLaunchCooperativeKernel, f),
+     .handle = AT(cuLaunchCooperativeKernel, hStream)},
     {"cuLaunchCooperativeKernel*", .kind = CCT_CALL_LAUNCH},
     {"cuLaunch", .kind = CCT_CALL_LAUNCH},
     {"cuLaunchGrid*", .kind = CCT_CALL_LAUNCH},
@@ -96,12 +98,12 @@ static const WatchedCall watched_calls[] = {
     {"cuDevicePrimaryCtxRetain", .value = AT(cuDevicePrimaryCtxRetain, dev),
      .options = WATCH_IF_SLOW | WATCH_VALUE_IS_32 | WATCH_RETAINS},
     {"cuStreamCreate*", .kind = CCT_CALL_OTHER},
-    {"cuStreamDestroy", .kind = CCT_CALL_OTHER},
+    {"cuStreamDestroy", .handle = WORD(0)},
     {"cuGraphInstantiate*", .kind = CCT_CALL_OTHER},
     {"cuGraphExecUpdate", .kind = CCT_CALL_OTHER},
     {"cuGraphExecDestroy", .kind = CCT_CALL_OTHER},
-    {"cuModuleUnload", .kind = CCT_CALL_OTHER},
-    {"cuLibraryUnload", .options = WATCH_IF_SLOW},
+    {"cuModuleUnload", .options = WATCH_UNLOADS},
+    {"cuLibraryUnload", .options = WATCH_IF_SLOW | WATCH_UNLOADS},
     {"cuMemUnmap", .kind = CCT_CALL_OTHER},
     {"cuMemRelease", .kind = CCT_CALL_OTHER},
     {"cuMemPoolTrimTo", .kind = CCT_CALL_OTHER},

@@ -13,6 +13,7 @@ typedef enum {
     WATCH_STREAM_ATTRIBUTE = 1 << 4,
     WATCH_RETAINS = 1 << 5, /* this and the next: the primary context of the device in `value` */
     WATCH_RELEASES = 1 << 6,
+    WATCH_UNLOADS = 1 << 7,
 } WatchOption;
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     CctCallKind kind;
     uint8_t stream, object, value; /* 1 + the offset in the call's parameters, or 0 */
     uint8_t options;
+    uint8_t function, handle; /* the same for a kernel, and for a stream whose id is not worth asking for */
 } WatchedCall;
 
 /* The entry for one of CUPTI's callback names, or NULL. Matching by name catches new versions of a call. */

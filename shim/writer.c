@@ -2,9 +2,11 @@
 
 #include "activity_buffers.h"
 #include "activity_records.h"
-#include "process.h"
-#include "stacks.h"
+#include "flushing.h"
+#include "output.h"
+#include "thread_log.h"
 #include "trace_file.h"
+#include "window.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -17,59 +19,16 @@
 
 enum {
     DRAIN_PERIOD_MS = 10,
-    FLUSH_PERIOD_MS = 100,
     CHUNK_PERIOD_MS = 500,
-    STALL_LIMIT_MS = 5000, /* how long an exit waits for a writer that makes no progress */
-    CHUNK_SIZE = 1 << 20,
+    STUCK_MS = 250,       /* a call in progress for this long is written down */
+    OPEN_LIMIT_MS = 1000, /* this and the next two: how long the program waits for a file system that has stalled */
+    HURRY_LIMIT_MS = 200,
+    STALL_LIMIT_MS = 3000,
 };
 
-static Encoder *encoder;
-static sem_t finish_requested, finished;
+static sem_t wake, opened, decided, hurried, finished;
+static _Atomic bool has_no_file, is_abandoned, must_finish, has_no_window;
 static pid_t owner;
-/* Off unless asked for: with peer copies traced, a flush by CUPTI 13.0 can make a later graph launch fault. */
-static bool flushes;
-static _Atomic bool failed;
-static _Atomic uint64_t progress, kernel_count, lost_count;
-
-static void fail(int error)
-{
-    state_set_phase(PHASE_STOPPED);
-    failed = true;
-    state_say("recording stopped: cannot write %s: %s. What was written still opens; set CCSHIM_OUTPUT to record "
-              "elsewhere.",
-              trace_file_path(), strerror(error));
-}
-
-static void write_chunk(void)
-{
-    size_t size = 0;
-    const uint8_t *chunk = encoder_close_chunk(encoder, state_now(), state_read_clock(CLOCK_MONOTONIC), &size);
-    if (!failed && (!chunk || !trace_file_write(chunk, size)))
-        fail(chunk ? errno : ENOMEM);
-}
-
-static void after_row(void)
-{
-    atomic_store_explicit(&progress, atomic_load_explicit(&progress, memory_order_relaxed) + 1, memory_order_relaxed);
-    if (encoder_pending(encoder) >= CHUNK_SIZE)
-        write_chunk();
-}
-
-static void add_host_row(unsigned table, const uint64_t *row, unsigned width)
-{
-    if (table == LOG_RAW_STACK)
-        stacks_encode(encoder, row, width);
-    else
-        encoder_add(encoder, (CctTable)table, row);
-    after_row();
-}
-
-static void add_activity(const CUpti_Activity *record)
-{
-    kernel_count += record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
-    activity_records_encode(encoder, record);
-    after_row();
-}
 
 static void add_losses(void)
 {
@@ -77,25 +36,27 @@ static void add_losses(void)
     uint64_t now = state_now();
     for (CctLossReason reason = 0; reason < CCT_LOSS_REASON_COUNT; reason++) {
         uint64_t count = state_take_loss(reason);
-        lost_count += count;
         if (count)
-            encoder_add(encoder, CCT_LOSS, (uint64_t[CCT_LOSS_WIDTH]){reason, count, last_check, now});
+            output_add(CCT_LOSS, (uint64_t[CCT_LOSS_WIDTH]){reason, count, last_check, now}, CCT_LOSS_WIDTH);
     }
     last_check = now;
 }
 
 static void drain(void)
 {
-    thread_log_drain(add_host_row);
-    activity_buffers_drain(add_activity);
+    thread_log_drain(output_add);
+    activity_buffers_drain(activity_records_write);
     add_losses();
 }
 
-static void count_dropped(void)
+static void write_all_there_is(uint64_t stuck_after)
 {
     size_t dropped = 0;
     if (cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped) == CUPTI_SUCCESS)
         state_count_loss(CCT_LOSS_CUPTI, dropped);
+    drain();
+    thread_log_survey(output_add, stuck_after);
+    output_write();
 }
 
 static bool wait_for(sem_t *semaphore, uint64_t milliseconds)
@@ -108,80 +69,102 @@ static bool wait_for(sem_t *semaphore, uint64_t milliseconds)
     return result == 0;
 }
 
-static bool is_due(uint64_t *last, uint64_t period_ms)
+static void record(void)
 {
-    uint64_t now = state_read_clock(CLOCK_MONOTONIC);
-    if (now - *last < period_ms * MILLISECOND)
-        return false;
-    *last = now;
-    return true;
+    uint64_t last_chunk = state_read_clock(CLOCK_MONOTONIC);
+    while (!must_finish && !window_is_over(state_now())) {
+        bool in_a_hurry = wait_for(&wake, DRAIN_PERIOD_MS) && !must_finish;
+        drain();
+        uint64_t now = state_read_clock(CLOCK_MONOTONIC);
+        if (in_a_hurry || now - last_chunk >= CHUNK_PERIOD_MS * MILLISECOND) {
+            last_chunk = now;
+            flushing_fetch();
+            write_all_there_is(STUCK_MS * MILLISECOND);
+        }
+        if (in_a_hurry)
+            sem_post(&hurried);
+    }
+    if (must_finish) /* no synchronize first: a persistent or hung kernel would hang the exit */
+        cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    else
+        flushing_fetch();
+    write_all_there_is(0);
+    has_no_window = !window_has_opened(state_now());
+    output_close();
+    state_set_phase(PHASE_STOPPED);
 }
 
 static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), "ccshim");
-    uint8_t header[CCT_HEADER_SIZE];
-    encoder_file_header(header);
-    if (!trace_file_write(header, sizeof header))
-        fail(errno);
-    write_chunk();
-
-    uint64_t last_flush = state_read_clock(CLOCK_MONOTONIC), last_chunk = last_flush;
-    while (!failed && !wait_for(&finish_requested, DRAIN_PERIOD_MS)) {
-        if (is_due(&last_flush, FLUSH_PERIOD_MS)) {
-            if (flushes)
-                cupti.cuptiActivityFlushAll(0);
-            count_dropped();
-        }
-        drain();
-        if (is_due(&last_chunk, CHUNK_PERIOD_MS)) {
-            thread_log_survey(add_host_row, FLUSH_PERIOD_MS * MILLISECOND);
-            if (encoder_pending(encoder))
-                write_chunk();
-        }
-    }
-    if (!failed) {
-        /* No synchronize first: a persistent or hung kernel would hang the exit. */
-        drain();
-        cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-        count_dropped();
-        thread_log_survey(add_host_row, 0);
-        drain();
-        encoder_add(encoder, CCT_END, (uint64_t[CCT_END_WIDTH]){state_now()});
-        write_chunk();
+    add_losses();
+    has_no_file = !output_open();
+    sem_post(&opened);
+    while (sem_wait(&decided) != 0)
+        continue;
+    if (has_no_file) {
+        state_set_phase(PHASE_STOPPED);
+    } else if (is_abandoned) {
+        trace_file_discard();
+    } else {
+        trace_file_announce();
+        record();
     }
     sem_post(&finished);
     return unused;
 }
 
-int writer_start(void)
+bool writer_start(void)
 {
-    if (!(encoder = encoder_new()))
-        return ENOMEM;
-    flushes = state_variable_is_on("CCSHIM_FLUSH");
-    process_encode(encoder);
-    add_losses();
-    sem_init(&finish_requested, 0, 0);
-    sem_init(&finished, 0, 0);
+    sem_t *semaphores[] = {&wake, &opened, &decided, &hurried, &finished};
+    for (size_t i = 0; i < COUNT_OF(semaphores); i++)
+        sem_init(semaphores[i], 0, 0);
 
     /* The application's signals must never be delivered to our thread. */
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, run, NULL);
+    int error = output_prepare() ? pthread_create(&thread, NULL, run, NULL) : ENOMEM;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (!error) {
-        pthread_detach(thread);
-        owner = getpid();
+    if (error) {
+        state_say("not recording: cannot start a thread: %s. Raise the limit on threads or memory.", strerror(error));
+        return false;
     }
-    return error;
+    pthread_detach(thread);
+    if (!wait_for(&opened, OPEN_LIMIT_MS) || !has_no_file)
+        return true;
+    sem_post(&decided);
+    return false;
+}
+
+void writer_begin(void)
+{
+    owner = getpid();
+    sem_post(&decided);
+}
+
+void writer_abandon(void)
+{
+    is_abandoned = true;
+    sem_post(&decided);
+    wait_for(&finished, OPEN_LIMIT_MS);
+}
+
+void writer_hurry(void)
+{
+    int saved_errno = errno;
+    while (sem_trywait(&hurried) == 0) /* answers that came too late */
+        continue;
+    sem_post(&wake);
+    wait_for(&hurried, HURRY_LIMIT_MS);
+    errno = saved_errno;
 }
 
 static bool await_writer(void)
 {
-    for (uint64_t seen = progress; !wait_for(&finished, STALL_LIMIT_MS); seen = progress)
-        if (progress == seen)
+    for (uint64_t seen = output_counts.rows; !wait_for(&finished, STALL_LIMIT_MS); seen = output_counts.rows)
+        if (output_counts.rows == seen)
             return false;
     return true;
 }
@@ -190,25 +173,27 @@ static void name_trace(void)
 {
     const char *path = trace_file_path();
     const char *quote = path[strcspn(path, " \t\"$&()*;<>?[]`|")] ? "'" : "";
+    uint64_t kernels = output_counts.kernels;
     char lost[64] = "";
-    if (lost_count)
-        snprintf(lost, sizeof lost, " (%" PRIu64 " records lost)", (uint64_t)lost_count);
-    state_say("recorded %" PRIu64 " kernel%s%s. Read the trace with: ccshim report %s%s%s", (uint64_t)kernel_count,
-              kernel_count == 1 ? "" : "s", lost, quote, path, quote);
+    if (output_counts.lost)
+        snprintf(lost, sizeof lost, " (%" PRIu64 " records lost)", (uint64_t)output_counts.lost);
+    state_say("recorded %" PRIu64 " kernel%s%s. Read the trace with: ccshim report %s%s%s", kernels,
+              kernels == 1 ? "" : "s", lost, quote, path, quote);
 }
 
 void writer_finish(void)
 {
-    static atomic_flag requested = ATOMIC_FLAG_INIT;
-    if (getpid() != owner || atomic_flag_test_and_set(&requested))
+    if (getpid() != owner || atomic_exchange(&must_finish, true))
         return;
     int saved_errno = errno;
-    sem_post(&finish_requested);
+    sem_post(&wake);
     bool done = await_writer();
     state_set_phase(PHASE_STOPPED);
     if (!done)
-        state_say("gave up waiting for the end of %s; what was written still opens.", trace_file_path());
-    else if (!failed && !state_variable_is_on("CCSHIM_QUIET"))
+        state_say("gave up waiting for the file system. The end of the trace is lost; what was written still opens.");
+    else if (has_no_window)
+        state_say("recorded nothing: the program ended before CCSHIM_DELAY, or never called cudaProfilerStart.");
+    else if (!has_no_file && !state_variable_is_on("CCSHIM_QUIET"))
         name_trace();
     errno = saved_errno;
 }

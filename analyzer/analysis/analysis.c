@@ -68,6 +68,8 @@ static void *measure(void *context)
             warm_up_find(analysis, gpu);
         }
     }
+    ranks_measure(analysis);
+    stuck_find(analysis);
     return NULL;
 }
 
@@ -156,6 +158,12 @@ void analysis_free(Analysis *analysis)
         free(gpu->concurrency.streams.items);
         free(gpu->headline);
     }
+    FOR_EACH (stuck, analysis->stuck) {
+        free(stuck->work.items);
+        free(stuck->text);
+    }
+    free(analysis->stuck.items);
+    free(analysis->ranks);
     order_free(&analysis->order);
     free(analysis->findings.items);
     free(analysis->footprints);

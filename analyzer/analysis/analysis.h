@@ -97,6 +97,26 @@ typedef struct {
     char *title, *evidence, *advice;
 } Finding;
 
+/* One process, on the GPU that it computed most on. */
+typedef struct {
+    bool has_work;
+    Index gpu;
+    uint64_t kernels, communication_kernels;
+    Time span, compute, communication; /* the last leaves the first such kernel out */
+} RankFigures;
+
+typedef struct {
+    Time first_issued;
+    Text name;
+    uint64_t count;
+} UnfinishedWork;
+
+typedef struct {
+    Index call, stream; /* the stream that it waits for may be NONE */
+    ARRAY(UnfinishedWork) work;
+    char *text;
+} StuckCall;
+
 /* The part of a trace to measure. Verdicts always draw on all of it. */
 typedef struct {
     Time from, to;     /* from the trace's origin */
@@ -114,6 +134,8 @@ typedef struct {
     Verdict *verdicts; /* for each operation */
     Time *alone;       /* for each kernel: measured time in which no other ran */
     GpuAnalysis *gpus;
+    RankFigures *ranks; /* for each process */
+    ARRAY(StuckCall) stuck;
     ARRAY(Finding) findings; /* best first, warm-up last */
 } Analysis;
 
@@ -144,6 +166,9 @@ bool analysis_is_ordered_at(const Analysis *analysis, Index op, Time time);
 
 /* Whether what waits for room or a copy engine is communication, or much smaller than what it waits for. */
 bool analysis_is_small_work(const Analysis *analysis, const Reason *reason, Index waiter);
+
+/* Of the best finding that holds this process's work, or CAUSE_NONE. */
+Cause analysis_top_cause(const Analysis *analysis, Index process);
 
 /* Ledger time after warm-up: of one cause, or of all with CAUSE_COUNT; in one state, or in all with STATE_COUNT. */
 Time ledger_steady(const GpuAnalysis *gpu, Cause cause, GpuState state);

@@ -23,6 +23,12 @@ static Index range_of(const Analysis *analysis, const Intervals *ranges, Index i
     return count && ranges->items[count - 1].end >= time ? (Index)count - 1 : NONE;
 }
 
+/* Work without a launch record was launched in the pause, and belongs with what follows. */
+static size_t pauses_before(const Trace *trace, const Intervals *pauses, const Op *op)
+{
+    return COUNT_BELOW(*pauses, op->call == NONE ? op->end : op_call(trace, op)->start);
+}
+
 static void select_on_gpu(Analysis *analysis, Index gpu_index, const Selection *selection, const Intervals *ranges)
 {
     const Trace *trace = analysis->trace;
@@ -30,6 +36,9 @@ static void select_on_gpu(Analysis *analysis, Index gpu_index, const Selection *
     Intervals *windows = &analysis->gpus[gpu_index].windows;
     Time from = trace->origin + selection->from, to = trace->origin + selection->to;
     Map range_windows = {0};
+    bool any_pauses = false;
+    FOR_EACH (process, trace->processes)
+        any_pauses |= process->pauses.count > 0;
     for (Index i = gpu->first_op; i < gpu->end_op; i++) {
         const Op *op = analysis_op(analysis, i);
         Index process = trace->streams.items[op->stream].process;
@@ -37,8 +46,11 @@ static void select_on_gpu(Analysis *analysis, Index gpu_index, const Selection *
         if (range == NONE || op->start >= to || (op->end <= from && op->start < from))
             continue;
         analysis->verdicts[i].is_selected = true;
-        Index only = windows->count ? 0 : NONE;
-        Index *window = selection->range ? map_slot(&range_windows, KEY(process, range)) : &only;
+        const Intervals *pauses = &trace->processes.items[process].pauses;
+        Index only = windows->count ? 0 : NONE, *window = &only;
+        if (selection->range || any_pauses)
+            window =
+                map_slot(&range_windows, KEY(selection->range ? process : 0, range, pauses_before(trace, pauses, op)));
         if (*window == NONE) {
             *window = (Index)windows->count;
             ARRAY_ADD(*windows, {max_of(from, op->start), LONG_AGO});

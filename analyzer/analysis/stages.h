@@ -32,6 +32,8 @@ Reason host_explain(const Analysis *analysis, Index op, Time from, bool waits_on
 
 void verdicts_give(Analysis *analysis, Index gpu, const SuspectList *suspects, bool skips_room);
 void concurrency_measure(Analysis *analysis, Index gpu);
+void ranks_measure(Analysis *analysis);
+void stuck_find(Analysis *analysis);
 void warm_up_find(Analysis *analysis, Index gpu);
 bool warm_up_holds(const GpuAnalysis *gpu, Time time, Cause cause);
 

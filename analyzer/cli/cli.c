@@ -47,3 +47,26 @@ bool cli_parse_count(const char *text, uint64_t most, uint64_t *count)
     *count = strtoull(text, &end, 10);
     return isdigit((unsigned char)*text) && !*end && *count <= most;
 }
+
+void cli_warn(const char *warning)
+{
+    fprintf(stderr, "ccshim: warning: %s\n", warning);
+}
+
+/* In ../lib from this program, as both the build and an installation lay them out. */
+bool cli_find_shim(char path[PATH_MAX])
+{
+    char self[PATH_MAX];
+    if (!realpath("/proc/self/exe", self))
+        return false;
+    char *candidate = memory_printf("%.*s/../lib/libccshim.so", (int)(basename(self) - 1 - self), self);
+    bool found = realpath(candidate, path) != NULL;
+    free(candidate);
+    return found;
+}
+
+char *cli_scratch_name(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return memory_printf("%s/ccshim.XXXXXX", folder && *folder == '/' ? folder : "/tmp");
+}

@@ -4,6 +4,8 @@
 
 #include "render/render.h"
 
+#include <limits.h>
+
 enum {
     EXIT_BAD_INPUT = 2
 };
@@ -16,10 +18,12 @@ typedef struct {
     int (*run)(int argc, char **argv);
 } Verb;
 
-extern const Verb run_verb, report_verb, why_verb, export_verb, plan_verb;
+extern const Verb run_verb, report_verb, why_verb, export_verb, plan_verb, merge_verb, doctor_verb;
 
 /* Prints "ccshim: " and one line on standard error. Returns EXIT_BAD_INPUT. */
 int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+void cli_warn(const char *warning);
 
 /* For getopt_long's '?' and ':', with opterr 0 and an option string that begins with ':'. Returns EXIT_BAD_INPUT. */
 int cli_bad_option(int option, char **argv);
@@ -32,5 +36,11 @@ Screen cli_screen(void);
 
 /* Reads a whole number from 0 to `most`, and nothing else. */
 bool cli_parse_count(const char *text, uint64_t most, uint64_t *count);
+
+#define NO_SHIM "libccshim.so is not in ../lib from this program. It is built where there is a CUDA toolkit."
+bool cli_find_shim(char path[PATH_MAX]);
+
+/* A pattern for mkstemp or mkdtemp. The caller frees it. */
+char *cli_scratch_name(void);
 
 #endif

@@ -29,7 +29,7 @@ int input_option(int option, char **argv, Selection *selection)
     }
 }
 
-static int check_range(const Trace *trace, const char *wanted)
+static char *check_range(const Trace *trace, const char *wanted)
 {
     Words names = {0};
     Map listed = {0};
@@ -44,16 +44,18 @@ static int check_range(const Trace *trace, const char *wanted)
             *seen = (Index)count++;
         }
     }
-    int status =
-        found ? 0 : cli_fail("no NVTX range is named '%s'. The trace has %s.", wanted, count ? names.text : "none");
+    char *error =
+        found ? NULL
+              : memory_printf("no NVTX range is named '%s'. The trace has %s.", wanted, count ? names.text : "none");
     map_free(&listed);
     free(names.text);
-    return status;
+    return error;
 }
 
-static int refuse_empty_selection(const Trace *trace)
+static char *refuse_empty_selection(const Trace *trace)
 {
     Words words = {0};
+    words_add(&words, "no GPU work lies in what you selected.");
     FOR_EACH (gpu, trace->gpus) {
         Time end = LONG_AGO;
         for (Index i = gpu->first_op; i < gpu->end_op; i++)
@@ -63,34 +65,62 @@ static int refuse_empty_selection(const Trace *trace)
                            share_of(trace->ops.items[gpu->first_op].start - trace->origin, SECOND),
                            share_of(end - trace->origin, SECOND));
     }
-    cli_fail("no GPU work lies in what you selected. %s", words.text);
-    free(words.text);
-    return EXIT_BAD_INPUT;
+    return words_take(&words);
 }
 
-int input_load(Input *input, char *const *paths, size_t count, const Selection *selection)
+/* Launches that a wait has proved done, in a recording that ended well, and yet no kernel. */
+static char *refuse_missing_kernels(const Trace *trace)
+{
+    FOR_EACH (op, trace->ops)
+        if (op->is_kernel)
+            return NULL;
+    bool launched = false;
+    FOR_EACH (call, trace->calls) {
+        const Process *process = &trace->processes.items[call_process(trace, call)];
+        launched |= call->kind == CCT_CALL_LAUNCH && process->holes.count && !process->last_word;
+        if (launched && !call->failed && call->kind == CCT_CALL_DEVICE_SYNC && !(call->flags & CCT_FLAG_UNFINISHED))
+            return memory_printf("%s: kernels ran, but CUPTI timed none. Another profiler may have had it, or the "
+                                 "GPU's memory was full. Run: ccshim doctor",
+                                 trace_text(trace, process->path));
+    }
+    return NULL;
+}
+
+char *input_read(Input *input, const Paths *paths, const Selection *selection)
 {
     Trace *trace = &input->trace;
     *input = (Input){0};
-    for (size_t i = 0; i < count; i++) {
-        char *error = cctrace_read(trace, paths[i]);
-        if (error) {
-            cli_fail("%s: %s", paths[i], error);
-            free(error);
-            return EXIT_BAD_INPUT;
-        }
+    FOR_EACH (path, *paths) {
+        char *cause = cctrace_read(trace, *path), *error = cause ? memory_printf("%s: %s", *path, cause) : NULL;
+        free(cause);
+        if (error)
+            return error;
     }
     trace_link(trace);
-    FOR_EACH (warning, trace->warnings)
-        fprintf(stderr, "ccshim: warning: %s\n", trace_text(trace, *warning));
-    if (selection->range && check_range(trace, selection->range))
-        return EXIT_BAD_INPUT;
+    char *error = refuse_missing_kernels(trace);
+    if (error || (selection->range && (error = check_range(trace, selection->range))))
+        return error;
 
     input->analysis = analysis_run(trace, selection);
     bool anything_selected = !trace->ops.count;
     for (size_t i = 0; i < trace->gpus.count; i++)
         anything_selected |= input->analysis.gpus[i].is_selected;
-    return anything_selected ? 0 : refuse_empty_selection(trace);
+    return anything_selected ? NULL : refuse_empty_selection(trace);
+}
+
+int input_load(Input *input, char *const *arguments, size_t count, const Selection *selection)
+{
+    Paths paths = {0};
+    *input = (Input){0};
+    int status = paths_add_traces(&paths, arguments, count, NULL);
+    char *error = status ? NULL : input_read(input, &paths, selection);
+    FOR_EACH (warning, input->trace.warnings)
+        cli_warn(trace_text(&input->trace, *warning));
+    if (error)
+        status = cli_fail("%s", error);
+    free(error);
+    paths_free(&paths);
+    return status;
 }
 
 void input_free(Input *input)

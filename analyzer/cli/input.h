@@ -3,6 +3,7 @@
 #define CLI_INPUT_H
 
 #include "cli/cli.h"
+#include "cli/paths.h"
 
 #include <getopt.h>
 
@@ -36,8 +37,11 @@ typedef struct {
 /* Handles an option that the verb does not know itself. Returns 0, or the exit status after saying what is wrong. */
 int input_option(int option, char **argv, Selection *selection);
 
-/* Reads and analyses, and prints warnings. Returns 0, or the exit status; `input` needs input_free either way. */
-int input_load(Input *input, char *const *paths, size_t count, const Selection *selection);
+/* Reads and analyses. Returns NULL, or what is wrong, which the caller frees. `input` needs input_free either way. */
+char *input_read(Input *input, const Paths *paths, const Selection *selection);
+
+/* The same for arguments, which may be folders. Prints warnings and errors, and returns 0 or the exit status. */
+int input_load(Input *input, char *const *arguments, size_t count, const Selection *selection);
 void input_free(Input *input);
 
 #endif

@@ -1,9 +1,39 @@
-#include "cli/input.h"
+#include "cli/report.h"
+
+#include "cli/job_input.h"
 
 enum {
     OPTION_JSON = OPTION_FIRST_FREE,
     OPTION_KERNELS
 };
+
+static int print_job(Paths *paths, const ReportOptions *options)
+{
+    Job job = {0};
+    job_input_add_traces(&job, paths, &options->selection);
+    int status = job_input_print(&job, options->json, options->verbose);
+    job_free(&job);
+    return status;
+}
+
+int report_print(Paths *paths, ReportOptions *options)
+{
+    options->selection.skips_room = !options->kernels;
+    if (options->is_a_job && paths->count > 1 && !options->kernels)
+        return print_job(paths, options);
+    Input input;
+    int status = input_load(&input, paths->items, paths->count, &options->selection);
+    if (!status && options->json) {
+        JsonWriter writer = {.sink = json_to_file, .context = stdout};
+        render_report_json(&writer, &input.analysis, options->kernels);
+        json_flush(&writer);
+    } else if (!status) {
+        Screen screen = cli_screen();
+        render_report(&screen, &input.analysis, options->verbose);
+    }
+    input_free(&input);
+    return status;
+}
 
 static int report(int argc, char **argv)
 {
@@ -11,37 +41,28 @@ static int report(int argc, char **argv)
                                             {"kernels", no_argument, NULL, OPTION_KERNELS},
                                             {"verbose", no_argument, NULL, 'v'},
                                             INPUT_OPTIONS};
-    Selection selection = SELECT_ALL;
-    bool json = false, kernels = false, verbose = false;
+    ReportOptions chosen = {.selection = SELECT_ALL};
     for (int option; (option = getopt_long(argc, argv, ":hv", options, NULL)) != -1;) {
         if (option == 'h')
             return cli_help(&report_verb);
         if (option == OPTION_JSON)
-            json = true;
+            chosen.json = true;
         else if (option == OPTION_KERNELS)
-            kernels = true;
+            chosen.kernels = true;
         else if (option == 'v')
-            verbose = true;
-        else if (input_option(option, argv, &selection))
+            chosen.verbose = true;
+        else if (input_option(option, argv, &chosen.selection))
             return EXIT_BAD_INPUT;
     }
     if (optind == argc)
         return cli_fail("report needs a trace. Example: %s", report_verb.example);
-    if (kernels && !json)
+    if (chosen.kernels && !chosen.json)
         return cli_fail("--kernels goes with --json. For a table of kernels, use --verbose.");
 
-    selection.skips_room = !kernels;
-    Input input;
-    int status = input_load(&input, argv + optind, (size_t)(argc - optind), &selection);
-    if (!status && json) {
-        JsonWriter writer = {.sink = json_to_file, .context = stdout};
-        render_report_json(&writer, &input.analysis, kernels);
-        json_flush(&writer);
-    } else if (!status) {
-        Screen screen = cli_screen();
-        render_report(&screen, &input.analysis, verbose);
-    }
-    input_free(&input);
+    Paths paths = {0};
+    int status = paths_add_traces(&paths, argv + optind, (size_t)(argc - optind), &chosen.is_a_job);
+    status = status ? status : report_print(&paths, &chosen);
+    paths_free(&paths);
     return status;
 }
 
@@ -50,7 +71,7 @@ const Verb report_verb = {
     "ccshim report ccshim.app.1234.cctrace",
     "Usage: ccshim report TRACE... [OPTIONS]\n"
     "Says how much overlapped, why the rest did not, and what to change. Traces of processes that\n"
-    "share a GPU are analysed together.\n\n"
+    "share a GPU are analysed together. A folder of traces gives a table of ranks.\n\n"
     "  -v, --verbose   more findings, and tables of kernels and streams\n"
     "  --json          the report as JSON\n"
     "  --kernels       with --json: a row for every kernel and copy\n" INPUT_HELP

@@ -1,5 +1,6 @@
-#include "cli/input.h"
+#include "cli/report.h"
 
+#include <ccshim/settings.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -9,26 +10,20 @@
 #include <unistd.h>
 
 enum {
+    MOST_IN_ONE_REPORT = 2, /* traces; more make a table */
     EXIT_CANNOT_RUN = 126,
     EXIT_NOT_FOUND = 127,
     EXIT_SIGNAL_BASE = 128
 };
 
-typedef ARRAY(char *) Paths;
+enum {
+    OPTION_DELAY = OPTION_FIRST_FREE,
+    OPTION_DURATION,
+    OPTION_MAX_SIZE,
+    OPTION_PROFILER_API
+};
 
 static volatile pid_t child;
-
-/* In ../lib from this program, as both the build and an installation lay them out. */
-static bool find_shim(char path[PATH_MAX])
-{
-    char self[PATH_MAX];
-    if (!realpath("/proc/self/exe", self))
-        return false;
-    char *candidate = memory_printf("%.*s/../lib/libccshim.so", (int)(basename(self) - 1 - self), self);
-    bool found = realpath(candidate, path) != NULL;
-    free(candidate);
-    return found;
-}
 
 static void prepend(const char *variable, const char *value)
 {
@@ -94,27 +89,21 @@ static void report_traces(FILE *list, const char *program)
         ARRAY_ADD(paths, path);
     free(path);
 
-    Input input = {0};
     if (!paths.count) {
         cli_fail("nothing was recorded: unless a message above says otherwise, %s never started CUDA", program);
-    } else if (input_load(&input, paths.items, paths.count, &SELECT_ALL) == 0) {
-        Screen screen = cli_screen();
+    } else {
         fputc('\n', stdout);
-        render_report(&screen, &input.analysis, false);
+        report_print(&paths, &(ReportOptions){.selection = SELECT_ALL, .is_a_job = paths.count > MOST_IN_ONE_REPORT});
     }
-    input_free(&input);
-    FOR_EACH (each, paths)
-        free(*each);
-    free(paths.items);
+    paths_free(&paths);
 }
 
 static int record_and_report(char **command)
 {
     char shim[PATH_MAX];
-    if (!find_shim(shim))
-        return cli_fail("libccshim.so is not in ../lib from this program. It is built where there is a CUDA toolkit.");
-    const char *folder = getenv("TMPDIR");
-    char *list_path = memory_printf("%s/ccshim.XXXXXX", folder && *folder == '/' ? folder : "/tmp");
+    if (!cli_find_shim(shim))
+        return cli_fail(NO_SHIM);
+    char *list_path = cli_scratch_name();
     int descriptor = mkostemp(list_path, O_CLOEXEC), status;
     FILE *list = descriptor < 0 ? NULL : fdopen(descriptor, "rb");
     if (list) {
@@ -133,16 +122,36 @@ static int record_and_report(char **command)
     return status;
 }
 
+static int set_variable(int option, char **argv)
+{
+    uint64_t amount;
+    if ((option == OPTION_DELAY || option == OPTION_DURATION) && !setting_parse_time(optarg, &amount))
+        return cli_fail("'%s' is not " SETTING_TIME_EXAMPLES, optarg);
+    if (option == OPTION_MAX_SIZE && !setting_parse_size(optarg, &amount))
+        return cli_fail("'%s' is not " SETTING_SIZE_EXAMPLES, optarg);
+    static const char *const variables[] = {"CCSHIM_DELAY", "CCSHIM_DURATION", "CCSHIM_MAX_SIZE",
+                                            "CCSHIM_PROFILER_API"};
+    if (option != 'o' && option < OPTION_DELAY)
+        return cli_bad_option(option, argv);
+    setenv(option == 'o' ? "CCSHIM_OUTPUT" : variables[option - OPTION_DELAY],
+           option == OPTION_PROFILER_API ? "1" : optarg, 1);
+    return 0;
+}
+
 static int run(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"delay", required_argument, NULL, OPTION_DELAY},
+                                            {"duration", required_argument, NULL, OPTION_DURATION},
+                                            {"max-size", required_argument, NULL, OPTION_MAX_SIZE},
+                                            {"profiler-api", no_argument, NULL, OPTION_PROFILER_API},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     for (int option; (option = getopt_long(argc, argv, "+:ho:", options, NULL)) != -1;) {
         if (option == 'h')
             return cli_help(&run_verb);
-        if (option != 'o')
-            return cli_bad_option(option, argv);
-        setenv("CCSHIM_OUTPUT", optarg, 1);
+        if (set_variable(option, argv))
+            return EXIT_BAD_INPUT;
     }
     if (optind == argc)
         return cli_fail("run needs a program. Example: %s", run_verb.example);
@@ -151,9 +160,13 @@ static int run(int argc, char **argv)
 
 const Verb run_verb = {
     "run", "record a program, then report", "ccshim run -- ./app --size 4096",
-    "Usage: ccshim run [-o PATH] -- PROGRAM [ARGUMENTS]\n"
+    "Usage: ccshim run [OPTIONS] -- PROGRAM [ARGUMENTS]\n"
     "Records the program and its child processes, then reports. Exits with the program's status.\n\n"
     "  -o, --output PATH   a folder, or a file name that may hold %p (pid), %h (host) and %r (rank);\n"
     "                      by default ccshim.PROGRAM.PID.cctrace\n"
+    "  --delay TIME        begin this long after CUDA starts, such as 30s or 5min\n"
+    "  --duration TIME     record for this long\n"
+    "  --profiler-api      record only between cudaProfilerStart and cudaProfilerStop\n"
+    "  --max-size SIZE     stop before a trace passes this size, such as 100MB\n"
     "\nExample: ccshim run -o traces/ -- python train.py\n",
     run};

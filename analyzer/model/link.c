@@ -198,6 +198,9 @@ static void find_missing_kernels(Trace *trace, Index process_index)
         trace_warn(trace, "%s: %" PRIu64 " launch%s no kernel record: unfinished at the end, or lost",
                    trace_text(trace, process->path), missing, missing == 1 ? " has" : "es have");
     }
+    sort_and_merge(&process->pauses);
+    FOR_EACH (pause, process->pauses)
+        ARRAY_ADD(process->holes, *pause);
     sort_and_merge(&process->holes);
 }
 
@@ -294,6 +297,7 @@ void trace_link(Trace *trace)
     sort_ops(trace);
     task_finish(task);
     SORT(trace->overheads, NULL);
+    SORT(trace->pending, NULL);
     SORT(trace->ranges, compare_ranges);
     SORT(trace->graph_edges, compare_edges);
     join_calls(trace, &index.issuers);

@@ -102,13 +102,15 @@ Figure trace_stream_name(const Trace *trace, const Op *op)
 
 void trace_free(Trace *trace)
 {
-    FOR_EACH (process, trace->processes)
+    FOR_EACH (process, trace->processes) {
         free(process->holes.items);
-    void *arrays[] = {trace->processes.items,  trace->devices.items, trace->gpus.items,
-                      trace->contexts.items,   trace->streams.items, trace->threads.items,
-                      trace->signatures.items, trace->ops.items,     trace->calls.items,
-                      trace->overheads.items,  trace->ranges.items,  trace->graph_edges.items,
-                      trace->call_sites.items, trace->sites.items,   trace->warnings.items};
+        free(process->pauses.items);
+    }
+    void *arrays[] = {
+        trace->processes.items,  trace->devices.items,   trace->gpus.items,       trace->contexts.items,
+        trace->streams.items,    trace->threads.items,   trace->signatures.items, trace->ops.items,
+        trace->calls.items,      trace->overheads.items, trace->ranges.items,     trace->graph_edges.items,
+        trace->call_sites.items, trace->sites.items,     trace->warnings.items,   trace->pending.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     map_free(&trace->ids);

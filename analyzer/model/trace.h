@@ -13,10 +13,13 @@ typedef struct {
     Text path, name, host, framework;
     Text connections; /* CUDA_DEVICE_MAX_CONNECTIONS, where set */
     uint32_t pid;
+    Index rank; /* or NONE */
     Time start;
+    Time last_word; /* when a recording that has no trailer was last written, else 0 */
     bool launch_blocking, uses_graphs, uses_managed_memory;
-    Intervals holes; /* where records are missing */
-    Time early, lag; /* how far GPU times seem to run ahead of the host's clock, or behind it */
+    Intervals holes;  /* where records are missing */
+    Intervals pauses; /* where nothing was recorded, on purpose; also among the holes */
+    Time early, lag;  /* how far GPU times seem to run ahead of the host's clock, or behind it */
 } Process;
 
 /* A GPU as one process saw it. */
@@ -122,6 +125,13 @@ typedef struct {
     Index thread, site;
 } CallSite;
 
+/* What is known of a launch whose kernel may have left no record. */
+typedef struct {
+    int64_t key;  /* the process, then the correlation id */
+    Index stream; /* or NONE */
+    Text name;
+} PendingLaunch;
+
 typedef struct {
     Strings strings;
     ARRAY(Process) processes;
@@ -138,6 +148,7 @@ typedef struct {
     ARRAY(GraphEdge) graph_edges;
     ARRAY(CallSite) call_sites;
     ARRAY(Site) sites;
+    ARRAY(PendingLaunch) pending;
     ARRAY(Text) warnings;
     Map ids;
     Time origin;

@@ -29,6 +29,8 @@ typedef struct {
     uint64_t next_sequence, missing_chunks, lost_records, untimed_ops;
     Time chunk_time, last_time;
     bool finished, cupti_failed;
+    uint32_t fault; /* a CUresult */
+    Text faulted_call;
 } Reader;
 
 static Process *process_of(const Reader *reader)
@@ -78,6 +80,8 @@ static void add_process(Reader *reader, const uint64_t *row)
     process->host = (Text)row[CCT_PROCESS_HOST];
     process->name = (Text)row[CCT_PROCESS_NAME];
     process->framework = (Text)row[CCT_PROCESS_FRAMEWORK];
+    if (row[CCT_PROCESS_RANK])
+        process->rank = (Index)strtoul(trace_text(reader->trace, (Text)row[CCT_PROCESS_RANK]), NULL, 10);
 }
 
 static void add_variable(Reader *reader, const uint64_t *row)
@@ -287,6 +291,12 @@ static Index thread_of(Reader *reader, uint64_t id)
     return find_id(reader, reader->threads, trace_thread, id);
 }
 
+/* The errors after which a context runs nothing more: an illegal address, a timeout, an assertion and the like. */
+static bool is_device_fault(uint64_t result)
+{
+    return result == 700 || result == 702 || result == 710 || (result >= 714 && result <= 719);
+}
+
 static void add_call(Reader *reader, const uint64_t *row)
 {
     enum {
@@ -315,6 +325,10 @@ static void add_call(Reader *reader, const uint64_t *row)
         .failed = row[CCT_CALL_RESULT] && row[CCT_CALL_RESULT] != NOT_READY,
     };
     ARRAY_ADD(trace->calls, call);
+    if (call.failed && !reader->fault && is_device_fault(row[CCT_CALL_RESULT])) {
+        reader->fault = (uint32_t)row[CCT_CALL_RESULT];
+        reader->faulted_call = call.name;
+    }
 }
 
 static void add_overhead(Reader *reader, const uint64_t *row)
@@ -380,7 +394,6 @@ static void add_frame(Reader *reader, const uint64_t *row)
 
 static void add_script(Reader *reader, const uint64_t *row)
 {
-
     if (row[CCT_SCRIPT_TRACEBACK])
         ARRAY_ADD(reader->frames, {.call_start = time_of(row[CCT_SCRIPT_CALL_START]),
                                    .thread = thread_of(reader, row[CCT_SCRIPT_THREAD]),
@@ -395,6 +408,30 @@ static void add_loss(Reader *reader, const uint64_t *row)
     reader->lost_records += for_good ? 0 : (uint32_t)row[CCT_LOSS_COUNT];
     ARRAY_ADD(process_of(reader)->holes,
               {from - CHUNK_DELAY, for_good ? NEVER : max_of(from, time_of(row[CCT_LOSS_UNTIL]))});
+}
+
+static Text pending_name(Reader *reader, Text symbol)
+{
+    Index *name = map_slot(&reader->call_names, KEY(symbol));
+    if (*name == NONE) {
+        char *demangled = names_demangle(trace_text(reader->trace, symbol));
+        *name = strings_take(&reader->trace->strings, names_shorten(demangled));
+        free(demangled);
+    }
+    return *name;
+}
+
+static void add_pause(Reader *reader, const uint64_t *row)
+{
+    ARRAY_ADD(process_of(reader)->pauses, {time_of(row[CCT_PAUSE_FROM]), time_of(row[CCT_PAUSE_UNTIL])});
+}
+
+static void add_pending(Reader *reader, const uint64_t *row)
+{
+    uint64_t stream = row[CCT_PENDING_STREAM];
+    ARRAY_ADD(reader->trace->pending, {(int64_t)reader->process << 32 | (uint32_t)row[CCT_PENDING_CORRELATION],
+                                       stream ? find_id(reader, reader->streams, trace_stream, stream) : NONE,
+                                       pending_name(reader, (Text)row[CCT_PENDING_NAME])});
 }
 
 static void add_end(Reader *reader, const uint64_t *row)
@@ -412,7 +449,7 @@ static void add_row(void *reader, CctTable table, const uint64_t *row)
         [CCT_CALL] = add_call,     [CCT_OVERHEAD] = add_overhead,   [CCT_NODE] = add_node,
         [CCT_EDGE] = add_edge,     [CCT_RANGE] = add_range_end,     [CCT_THREAD] = add_thread,
         [CCT_FRAME] = add_frame,   [CCT_SCRIPT] = add_script,       [CCT_LOSS] = add_loss,
-        [CCT_END] = add_end,
+        [CCT_END] = add_end,       [CCT_PAUSE] = add_pause,         [CCT_PENDING] = add_pending,
     };
     if (adders[table])
         adders[table](reader, row);
@@ -434,6 +471,9 @@ static void warn_of_gaps(const Reader *reader, const ChunkCounts *counts)
         trace_warn(trace, "%s: %" PRIu64 " records were lost while recording", path, reader->lost_records);
     if (reader->cupti_failed)
         trace_warn(trace, "%s: CUPTI failed while recording, and nothing after that is known", path);
+    if (reader->fault)
+        trace_warn(trace, "%s: a kernel faulted (%s returned error %u). compute-sanitizer can show where", path,
+                   trace_text(trace, reader->faulted_call), reader->fault);
     if (reader->untimed_ops)
         trace_warn(trace, "%s: left out %s without valid times", path,
                    units_counted(reader->untimed_ops, "operation").text);
@@ -454,13 +494,15 @@ static bool was_read_before(const Reader *reader)
 char *cctrace_read(Trace *trace, const char *path)
 {
     Reader reader = {.trace = trace, .process = (Index)trace->processes.count};
-    ARRAY_ADD(trace->processes, {.path = strings_take(&trace->strings, names_printable(path, strlen(path)))});
+    ARRAY_ADD(trace->processes,
+              {.rank = NONE, .path = strings_take(&trace->strings, names_printable(path, strlen(path)))});
     ChunkCounts counts = {0};
     char *error = chunks_read(path, &trace->strings, add_row, &reader, &counts);
     if (!error && was_read_before(&reader))
         error = memory_printf("this recording is named twice");
     if (!error) {
         warn_of_gaps(&reader, &counts);
+        process_of(&reader)->last_word = reader.finished ? 0 : reader.last_time;
         mark_host_nodes(&reader);
         ranges_pair(trace, &reader.range_ends, reader.last_time);
         sites_resolve(trace, &reader.frames);

@@ -42,6 +42,14 @@ char *names_printable(const char *text, size_t size)
     return copy;
 }
 
+char *names_one_line(const char *text, size_t size)
+{
+    char *copy = names_printable(text, size);
+    for (char *newline = copy; (newline = strchr(newline, '\n'));)
+        *newline = ' ';
+    return copy;
+}
+
 typedef struct {
     char text[MAX_DEMANGLED_LENGTH];
     size_t length;

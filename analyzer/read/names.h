@@ -8,6 +8,9 @@
 /* A copy in which what is no UTF-8, and control characters other than a newline, are question marks. */
 char *names_printable(const char *text, size_t size);
 
+/* The same, with a space for each newline. */
+char *names_one_line(const char *text, size_t size);
+
 /* Demangled, without return type or parameters: "ns::scale<float, 4>". */
 char *names_demangle(const char *symbol);
 

@@ -4,6 +4,7 @@
 
 #include "analysis/plan.h"
 #include "analysis/story.h"
+#include "model/job.h"
 #include "render/json_writer.h"
 
 #include <stdio.h>
@@ -16,9 +17,11 @@ typedef struct {
 void render_report(const Screen *screen, const Analysis *analysis, bool verbose);
 void render_tables(const Screen *screen, const Analysis *analysis, Index gpu);
 void render_story(const Screen *screen, const Analysis *analysis, const Story *story);
+void render_job(const Screen *screen, const Job *job, bool verbose);
 void render_plan(const Screen *screen, const Plan *plan);
 
 void render_report_json(JsonWriter *writer, const Analysis *analysis, bool with_rows);
+void render_job_json(JsonWriter *writer, const Job *job);
 void render_plan_json(JsonWriter *writer, const Plan *plan);
 void render_chrome_trace(JsonWriter *writer, const Analysis *analysis);
 

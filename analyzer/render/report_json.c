@@ -71,7 +71,7 @@ static void add_device(cJSON *devices, const Analysis *analysis, Index index)
     tree_add_integer(device, "id", gpu->id);
     tree_add_text(device, "name", trace_text(analysis->trace, gpu->name));
     tree_add_text(device, "headline", result->headline);
-    cJSON_AddItemToObject(device, "sms", gpu->limits.sms ? tree_integer(gpu->limits.sms) : cJSON_CreateNull());
+    tree_add_known(device, "sms", gpu->limits.sms, gpu->limits.sms);
     const struct {
         const char *key;
         int64_t value;
@@ -112,7 +112,7 @@ static void add_site(cJSON *entry, const Trace *trace, Index index)
     cJSON *object = cJSON_AddObjectToObject(entry, "site");
     tree_add_text(object, "function", trace_text(trace, site->function));
     tree_add_text(object, "file", trace_text(trace, site->file));
-    cJSON_AddItemToObject(object, "line", site->line ? tree_integer(site->line) : cJSON_CreateNull());
+    tree_add_known(object, "line", site->line, site->line);
     tree_add_text(object, "via", trace_text(trace, site->via));
 }
 
@@ -137,6 +137,49 @@ static void add_finding(cJSON *findings, const Analysis *analysis, const Finding
     tree_add_text(entry, "title", finding->title);
     tree_add_text(entry, "evidence", finding->evidence);
     tree_add_text(entry, "advice", finding->advice);
+}
+
+static void add_rank(cJSON *ranks, const Analysis *analysis, Index index)
+{
+    const Trace *trace = analysis->trace;
+    const Process *process = &trace->processes.items[index];
+    const RankFigures *figures = &analysis->ranks[index];
+    Cause top_cause = analysis_top_cause(analysis, index);
+    char *identity =
+        memory_printf("%s:%u:%lld", trace_text(trace, process->host), process->pid, (long long)process->start);
+    cJSON *rank = tree_append(ranks);
+    tree_add_text(rank, "id", identity);
+    tree_add_known(rank, "rank", process->rank != NONE, process->rank);
+    tree_add_text(rank, "host", trace_text(trace, process->host));
+    tree_add_integer(rank, "pid", process->pid);
+    tree_add_text(rank, "trace", trace_text(trace, process->path));
+    tree_add_known(rank, "device", figures->has_work, figures->has_work ? trace->gpus.items[figures->gpu].id : 0);
+    tree_add_integer(rank, "kernels", (int64_t)figures->kernels);
+    tree_add_integer(rank, "span_ns", figures->span);
+    tree_add_integer(rank, "compute_ns", figures->compute);
+    tree_add_integer(rank, "communication_ns", figures->communication);
+    tree_add_integer(rank, "communication_kernels", (int64_t)figures->communication_kernels);
+    tree_add_text(rank, "top_cause", top_cause ? causes[top_cause].name : NULL);
+    free(identity);
+}
+
+static void add_stuck(cJSON *calls, const Trace *trace, const StuckCall *stuck)
+{
+    const Call *call = &trace->calls.items[stuck->call];
+    cJSON *entry = tree_append(calls);
+    tree_add_text(entry, "call", trace_text(trace, call->name));
+    tree_add_integer(entry, "pid", trace->processes.items[call_process(trace, call)].pid);
+    tree_add_integer(entry, "thread", trace->threads.items[call->thread].id);
+    tree_add_integer(entry, "ns", call->end - call->start);
+    tree_add_known(entry, "stream", stuck->stream != NONE,
+                   stuck->stream == NONE ? 0 : trace->streams.items[stuck->stream].id);
+    tree_add_text(entry, "text", stuck->text);
+    cJSON *all_work = cJSON_AddArrayToObject(entry, "work");
+    FOR_EACH (work, stuck->work) {
+        cJSON *part = tree_append(all_work);
+        tree_add_text(part, "name", trace_text(trace, work->name));
+        tree_add_integer(part, "count", (int64_t)work->count);
+    }
 }
 
 static void write_rows(JsonWriter *writer, const Analysis *analysis, const Index *by_start, bool kernels)
@@ -184,6 +227,11 @@ void render_report_json(JsonWriter *writer, const Analysis *analysis, bool with_
             add_device(devices, analysis, gpu);
     FOR_EACH (finding, analysis->findings)
         add_finding(finding->is_warm_up ? warm_up : findings, analysis, finding);
+    cJSON *ranks = cJSON_AddArrayToObject(report, "ranks"), *stuck = cJSON_AddArrayToObject(report, "stuck");
+    for (Index process = 0; process < trace->processes.count; process++)
+        add_rank(ranks, analysis, process);
+    FOR_EACH (call, analysis->stuck)
+        add_stuck(stuck, trace, call);
     tree_write_open(writer, report);
 
     if (with_rows) {

@@ -191,6 +191,10 @@ void render_report(const Screen *screen, const Analysis *analysis, bool verbose)
     size_t gpu_count = 0, printed = 0;
     for (size_t i = 0; i < analysis->trace->gpus.count; i++)
         gpu_count += analysis->gpus[i].is_selected;
+    FOR_EACH (stuck, analysis->stuck) {
+        text_wrap(screen, STYLE_WARNING, "Stuck: ", stuck->text);
+        fputc('\n', screen->file);
+    }
     if (!gpu_count)
         fputs("No GPU work was recorded.\n", screen->file);
     bool in_full = verbose || gpu_count <= GPUS_IN_FULL;

@@ -27,6 +27,11 @@ void tree_add_integer(cJSON *object, const char *key, int64_t value)
     cJSON_AddItemToObject(object, key, tree_integer(value));
 }
 
+void tree_add_known(cJSON *object, const char *key, bool is_known, int64_t value)
+{
+    cJSON_AddItemToObject(object, key, is_known ? tree_integer(value) : cJSON_CreateNull());
+}
+
 void tree_add_text(cJSON *object, const char *key, const char *text)
 {
     cJSON_AddItemToObject(object, key, text && *text ? cJSON_CreateString(text) : cJSON_CreateNull());

@@ -10,6 +10,9 @@ cJSON *tree_new(void);
 cJSON *tree_integer(int64_t value);
 void tree_add_integer(cJSON *object, const char *key, int64_t value);
 
+/* Null unless it is known. */
+void tree_add_known(cJSON *object, const char *key, bool is_known, int64_t value);
+
 /* NULL and "" are null. */
 void tree_add_text(cJSON *object, const char *key, const char *text);
 

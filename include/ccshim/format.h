@@ -189,10 +189,17 @@ typedef enum {
 /* The trailer: in the last chunk of a recording that finished. */
 #define CCT_END_COLUMNS(X) X(END, TIME, PLAIN)
 
+/* Nothing was recorded between FROM and UNTIL, on purpose. FROM is 0 before the first window. */
+#define CCT_PAUSE_COLUMNS(X) X(PAUSE, FROM, PLAIN) X(PAUSE, UNTIL, PLAIN)
+
+/* A launch made before a call that has not returned; its kernel may never get a record. STREAM may be 0. */
+#define CCT_PENDING_COLUMNS(X) X(PENDING, CORRELATION, DELTA) X(PENDING, STREAM, PLAIN) X(PENDING, NAME, TEXT)
+
 // clang-format off
 #define CCT_TABLES(X)                                                                                \
     X(CHUNK) X(PROCESS) X(VARIABLE) X(DEVICE) X(ATTRIBUTE) X(CONTEXT) X(STREAM) X(KERNEL) X(TRANSFER) \
-    X(CALL) X(OVERHEAD) X(NODE) X(EDGE) X(RANGE) X(THREAD) X(FRAME) X(SCRIPT) X(LOSS) X(END)
+    X(CALL) X(OVERHEAD) X(NODE) X(EDGE) X(RANGE) X(THREAD) X(FRAME) X(SCRIPT) X(LOSS) X(END) \
+    X(PAUSE) X(PENDING)
 // clang-format on
 
 /* Record types: CCT_STRINGS, then CCT_CHUNK, CCT_PROCESS and so on. */

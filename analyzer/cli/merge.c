@@ -1,0 +1,41 @@
+#include "cli/job_input.h"
+#include "read/reports.h"
+
+static int merge(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'}, {"verbose", no_argument, NULL, 'v'}, {"help", no_argument, NULL, 'h'}, {0}};
+    bool json = false, verbose = false;
+    for (int option; (option = getopt_long(argc, argv, ":hv", options, NULL)) != -1;) {
+        if (option == 'h')
+            return cli_help(&merge_verb);
+        if (option != 'j' && option != 'v')
+            return cli_bad_option(option, argv);
+        *(option == 'j' ? &json : &verbose) = true;
+    }
+    if (optind == argc)
+        return cli_fail("merge needs reports. Example: %s", merge_verb.example);
+
+    Paths paths = {0};
+    Job job = {0};
+    int status = paths_add_reports(&paths, argv + optind, (size_t)(argc - optind));
+    for (size_t i = 0; !status && i < paths.count; i++) {
+        char *error = reports_add_file(&job, paths.items[i]);
+        if (error)
+            job_input_leave_out(&job, paths.items[i], error);
+    }
+    status = status ? status : job_input_print(&job, json, verbose);
+    job_free(&job);
+    paths_free(&paths);
+    return status;
+}
+
+const Verb merge_verb = {
+    "merge", "join the reports of a job's machines", "ccshim merge reports/*.json",
+    "Usage: ccshim merge REPORT.json... [OPTIONS]\n"
+    "Joins what `report --json` or `merge --json` wrote, or folders of such files, into one table of\n"
+    "ranks with their findings, and names the rank that the others wait for.\n\n"
+    "  -v, --verbose   every rank, and more findings\n"
+    "  --json          as JSON, which can be merged again\n"
+    "\nExample: ccshim merge reports/ --json > job.json\n",
+    merge};

@@ -1,0 +1,16 @@
+/* The report, for the verbs that print one. */
+#ifndef CLI_REPORT_H
+#define CLI_REPORT_H
+
+#include "cli/input.h"
+
+typedef struct {
+    Selection selection;
+    bool json, kernels, verbose;
+    bool is_a_job; /* several traces make a table of ranks, and a bad one is left out */
+} ReportOptions;
+
+/* Returns the exit status. May drop some of `paths`. */
+int report_print(Paths *paths, ReportOptions *options);
+
+#endif

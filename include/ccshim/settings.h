@@ -1,0 +1,54 @@
+/* The values of CCSHIM_ variables, which `ccshim run` checks and the shim obeys. Not strtod: it follows the locale. */
+#ifndef CCSHIM_SETTINGS_H
+#define CCSHIM_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <strings.h>
+
+#define SETTING_TIME_EXAMPLES "a time such as 30s, 200ms or 5min"
+#define SETTING_SIZE_EXAMPLES "a size of 64KB or more, such as 100MB"
+
+typedef struct {
+    const char *name;
+    double factor;
+} SettingUnit;
+
+/* `units` ends with a NULL name. */
+static inline bool setting_parse(const char *text, const SettingUnit *units, uint64_t *amount)
+{
+    double value = 0, scale = 1;
+    bool has_point = false, has_digit = false;
+    for (; (*text >= '0' && *text <= '9') || (*text == '.' && !has_point); text++) {
+        if (*text != '.') {
+            value = 10 * value + (*text - '0');
+            scale *= has_point ? 10 : 1;
+            has_digit = true;
+        }
+        has_point |= *text == '.';
+    }
+    while (units->name && strcasecmp(text, units->name) != 0)
+        units++;
+    value = value * units->factor / scale;
+    bool valid = has_digit && units->name && value < 1e18;
+    *amount = valid ? (uint64_t)value : 0;
+    return valid;
+}
+
+/* A bare number is seconds. */
+static inline bool setting_parse_time(const char *text, uint64_t *nanoseconds)
+{
+    static const SettingUnit units[] = {{"", 1e9},     {"us", 1e3},   {"ms", 1e6}, {"s", 1e9},
+                                        {"min", 6e10}, {"h", 3.6e12}, {0}};
+    return setting_parse(text, units, nanoseconds);
+}
+
+static inline bool setting_parse_size(const char *text, uint64_t *bytes)
+{
+    static const SettingUnit units[] = {{"", 1},     {"K", 1e3},      {"KB", 1e3}, {"KiB", 0x1p10}, {"M", 1e6},
+                                        {"MB", 1e6}, {"MiB", 0x1p20}, {"G", 1e9},  {"GB", 1e9},     {"GiB", 0x1p30},
+                                        {0}};
+    return setting_parse(text, units, bytes) && *bytes >= 64000;
+}
+
+#endif
