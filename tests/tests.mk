@@ -2,15 +2,29 @@ TEST_CFLAGS := -Wno-unused-parameter
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 SHIM_TEST_APP := $(if $(HAVE_CUPTI),$(BUILD)/tests/shim/app)
 
-.PHONY: test test-plain test-packages bench
+.PHONY: test test-plain test-threads test-packages test-versions bench
 
 test: test-plain
 	@echo "Again, under AddressSanitizer and UndefinedBehaviorSanitizer:"
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized SANITIZE=address,undefined test-plain
+ifneq ($(HAVE_CUPTI),)
+	@echo "The shim, under ThreadSanitizer:"
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/threads SANITIZE=thread test-threads
+endif
+
+# Without address randomisation, which the sanitizer cannot follow on newer kernels.
+test-threads: shim $(SHIM_TEST_APP)
+	@CCSHIM_BUILD=$(BUILD) $$(setarch -R true 2>/dev/null && echo setarch -R) $(PYTHON) tests/run.py _64_threads
 
 test-plain: all $(UNIT_TESTS) $(SHIM_TEST_APP)
 	@for test in $(UNIT_TESTS); do $$test || exit 1; done
 	@CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/run.py $(ONLY)
+
+test-versions: $(BUILD)/tools/bin/pip
+	@CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/versions/check.py $(CUDA_INCLUDES)
+
+$(BUILD)/tools/bin/pip:
+	@$(PYTHON) -m venv $(BUILD)/tools
 
 test-packages: packages
 	@CC="$(CC)" scripts/packages.sh test

@@ -30,9 +30,12 @@ static Text title_without_streams(Job *job, Text title)
     return strings_take(&job->strings, text);
 }
 
-static void absorb(JobFinding *whole, const JobFinding *part)
+static void absorb(const Job *job, JobFinding *whole, const JobFinding *part)
 {
-    JobFinding sum = part->best_gain > whole->best_gain ? *part : *whole;
+    int order = part->best_gain != whole->best_gain
+                    ? compare(part->best_gain, whole->best_gain)
+                    : strcmp(job_text(job, part->evidence), job_text(job, whole->evidence));
+    JobFinding sum = order > 0 ? *part : *whole;
     bool same_gpu = part->report == whole->report && part->device == whole->device;
     sum.gpus = same_gpu ? whole->gpus : min_of(whole->gpus + part->gpus, NEVER);
     sum.count = min_of(whole->count + part->count, NEVER);
@@ -64,7 +67,7 @@ static void merge_findings(Job *job)
         if (*place == NONE)
             job->findings.items[ *place = (Index)kept++] = *finding;
         else
-            absorb(&job->findings.items[*place], finding);
+            absorb(job, &job->findings.items[*place], finding);
     }
     map_free(&merged);
     job->findings.count = kept;

@@ -23,7 +23,7 @@ static int add_folder(Paths *paths, const char *folder, const char *const *patte
     for (int i = 0; i < count; i++)
         free(entries[i]);
     free(entries);
-    return paths->count > before ? 0 : cli_fail("%s is a directory with no %s in it", folder, wanted);
+    return paths->count > before ? 0 : cli_fail("%s: this directory has no %s in it", folder, wanted);
 }
 
 static int add_all(Paths *paths, char *const *arguments, size_t count, const char *const *patterns, const char *wanted,

@@ -13,7 +13,7 @@ typedef struct {
 } JobRank;
 
 typedef struct {
-    Text cause, detail, confidence, title, advice, file, record; /* of the GPU with the most to win */
+    Text cause, detail, confidence, title, evidence, advice, file, record; /* of the GPU with the most to win */
     int64_t line, count, gpus;
     Time ns, gain, sure_gain, best_gain;
     Index report;   /* this and the next: where it came from */

@@ -79,6 +79,7 @@ static void add_finding(Job *job, const cJSON *finding)
                               .detail = text_of(job, member(finding, "detail")),
                               .confidence = text_of(job, member(finding, "confidence")),
                               .title = text_of(job, member(finding, "title")),
+                              .evidence = text_of(job, member(finding, "evidence")),
                               .advice = text_of(job, member(finding, "advice")),
                               .file = text_of(job, member(site, "file")),
                               .record = record_of(job, finding),

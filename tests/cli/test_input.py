@@ -17,7 +17,7 @@ class Refused(TraceTest):
             "stub": (cctrace.header()[:12], "cut off within its header"),
             "newer": (cctrace.header(version=2), "version 2 is newer than 1"),
             "features": (cctrace.header(features=1), "newer ccshim"),
-            ".": (None, "Is a directory"),
+            ".": (None, "directory has no .cctrace"),
         }
         for name, (content, cause) in cases.items():
             path = self.folder / name

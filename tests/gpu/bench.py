@@ -1,52 +1,140 @@
-"""Host time per empty launch: untraced, under a bare CUPTI client, under ccshim and under Nsight Systems.
+"""What recording costs, beside an untraced run, bare CUPTI clients, Nsight Systems and torch.profiler.
 
-The modes are interleaved, because host timings drift between processes. NSYS names an nsys that is not on the PATH.
+Each mode has several processes, which stay alive and take turns, because host timings drift between processes and over
+time. The arguments pick parts: launches, pytorch, memory. NSYS names an nsys that is not on the PATH.
 """
 
 import os
+import re
 import shutil
-import statistics
+import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
-from product import BUILD, SHIM
+from product import BUILD, ROOT, SHIM
 
 PROGRAMS = BUILD / "tests/gpu/programs"
-LAUNCHES, ROUNDS = 100000, 5
+BARE = ["env", f"CUDA_INJECTION64_PATH={PROGRAMS / 'libbare_cupti.so'}"]
+MODES = {
+    "untraced": [],
+    "CUPTI, kernels only": BARE,
+    "CUPTI with a callback": [*BARE, "BARE_CALLBACK=1"],
+    "ccshim": ["env", f"LD_PRELOAD={SHIM}"],
+}
+NSYS = os.environ.get("NSYS") or shutil.which("nsys")
+if NSYS:
+    MODES["Nsight Systems"] = [NSYS, "profile", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none"]
+PROCESSES = 3
 
 
-def main():
-    modes = {
-        "untraced": [],
-        "bare CUPTI": ["env", f"CUDA_INJECTION64_PATH={PROGRAMS / 'libbare_cupti.so'}"],
-        "ccshim": ["env", f"LD_PRELOAD={SHIM}"],
+class Worker:
+    def __init__(self, folder, prefix, command, suffix):
+        self.folder = Path(tempfile.mkdtemp(dir=folder))
+        self.pipes = [self.folder / name for name in ("requests", "answers")]
+        for pipe in self.pipes:
+            os.mkfifo(pipe)
+        with (self.folder / "log").open("w") as log:
+            options = {"cwd": self.folder, "stdout": log, "stderr": log, "start_new_session": True}
+            self.process = subprocess.Popen([*prefix, *command, *self.pipes, *suffix], **options)
+        self.requests = self.answers = None
+
+    def ask(self, request):
+        self.requests = self.requests or self.pipes[0].open("w", buffering=1)
+        self.answers = self.answers or self.pipes[1].open()
+        print(request, file=self.requests)
+        return float(self.answers.readline())
+
+    def stop(self, gently):
+        """The other tools would spend minutes on their reports."""
+        if not gently:
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.requests.close()
+        self.process.wait()
+
+
+def compare(title, workers, request, rounds, unit):
+    times = {mode: [[] for _ in group] for mode, group in workers.items()}
+    for _ in range(rounds):
+        for number in range(PROCESSES):
+            for mode, group in workers.items():
+                times[mode][number].append(group[number].ask(request) / {"us": 1e3, "ms": 1e6}[unit])
+    medians = {mode: median(time for series in group for time in series) for mode, group in times.items()}
+    print(f"\n{title}: median of {rounds * PROCESSES}, in {unit}; the range is of the {PROCESSES} processes' medians")
+    for mode, value in medians.items():
+        each, added = [median(series) for series in times[mode]], value - medians["untraced"]
+        share = added / medians["untraced"]
+        print(f"  {mode:22}{value:8.2f}{added:+8.2f}{share:+8.1%}   {min(each):.2f} to {max(each):.2f}")
+    added = {mode: value - medians["untraced"] for mode, value in medians.items()}
+    peers = [mode for mode in ("CUPTI with a callback", "Nsight Systems") if added.get(mode, 0) > 0]
+    print(
+        "  ccshim adds "
+        + ", and ".join(f"{added['ccshim'] / added[mode]:.2f} times what {mode} adds" for mode in peers),
+        flush=True,
+    )
+
+
+def run_workers(folder, command, comparisons, more_modes):
+    modes = {**{mode: (prefix, []) for mode, prefix in MODES.items()}, **more_modes}
+    workers = {
+        mode: [Worker(folder, prefix, command, suffix) for _ in range(PROCESSES)]
+        for mode, (prefix, suffix) in modes.items()
     }
-    nsys = os.environ.get("NSYS") or shutil.which("nsys")
-    if nsys:
-        modes["Nsight Systems"] = [nsys, "profile", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none"]
-    else:
-        print("Skipped Nsight Systems: no nsys on the PATH, and NSYS is not set.")
+    for worker in (worker for group in workers.values() for worker in group):
+        worker.ask(comparisons[0][1])
+    for comparison in comparisons:
+        compare(comparison[0], workers, *comparison[1:])
+    for mode, group in workers.items():
+        for worker in group:
+            worker.stop(gently=mode == "ccshim")
+    recorded = workers["ccshim"][0].folder
+    kernels = int(re.search(r"recorded (\d+) kernels\. ", (recorded / "log").read_text())[1])
+    size = next(recorded.glob("*.cctrace")).stat().st_size
+    print(f"\nccshim wrote {size / kernels:.1f} bytes for each of {kernels:,} kernels")
 
-    times = {mode: [] for mode in modes}
-    with tempfile.TemporaryDirectory() as folder:
-        for _ in range(ROUNDS):
-            for mode, prefix in modes.items():
-                command = [*prefix, PROGRAMS / "counted", "1", str(LAUNCHES)]
-                output = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
-                times[mode].append(next(int(line) for line in output.splitlines() if line.isdigit()) / 1000)
-        size = max(trace.stat().st_size for trace in Path(folder).glob("*.cctrace"))
 
+def launches(folder):
+    comparisons = [
+        ("An empty launch", "launches 1", 15, "us"),
+        ("An empty launch, from 8 threads", "launches 8", 10, "us"),
+        ("A new thread's first launch", "first", 30, "us"),
+    ]
+    run_workers(folder, [PROGRAMS / "launch_worker"], comparisons, {})
+
+
+def pytorch(folder):
+    comparisons = [("A launch-bound PyTorch step", "small", 16, "ms"), ("A GPU-bound PyTorch step", "large", 4, "ms")]
+    command = ["env", "PYTHONHASHSEED=0", sys.executable, ROOT / "tests/gpu/programs/torch_worker.py"]
+    run_workers(folder, command, comparisons, {"torch.profiler": ([], ["--profile"])})
+
+
+def memory(folder):
+    def resident(mode, millions):
+        command = [*MODES[mode], PROGRAMS / "hazards", "flood", str(millions)]
+        result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        return [int(size) / 2**20 for size in re.findall(r"memory (\d+)", result.stdout)], result.stderr
+
+    (floor,), _ = resident("CUPTI, kernels only", 1)
+    sizes, message = resident("ccshim", 20)
+    print(
+        f"\nResident MiB over a bare client's: {sizes[0] - floor:.1f} after a million kernels, {sizes[-1] - floor:.1f}",
+        end="",
+    )
+    print(f" after {len(sizes)} million, and at most {max(sizes) - floor:.1f}\n{message.split('. Read')[0]}")
+
+
+def main(parts):
     subprocess.run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"], check=False)
-    print(f"us per launch, median of {ROUNDS} runs of {LAUNCHES:,}")
-    untraced = statistics.median(times["untraced"])
-    for mode, values in times.items():
-        median = statistics.median(values)
-        print(f"{mode:15} {median:5.2f}  {median / untraced:.2f}x  (from {min(values):.2f} to {max(values):.2f})")
-    print(f"ccshim wrote {size / LAUNCHES:.1f} bytes per kernel")
+    if not NSYS:
+        print("Skipped Nsight Systems: no nsys on the PATH, and NSYS is not set.")
+    for part in (launches, pytorch, memory):
+        if part.__name__ in parts or not parts:
+            with tempfile.TemporaryDirectory() as folder:
+                part(folder)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

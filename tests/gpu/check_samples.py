@@ -24,12 +24,12 @@ NOTHING_TO_CURE = ["none", "small_grids"]
 NOTHING_WILL_HELP = ["large_matrices", "contention"]
 
 
-def record(folder):
+def record(folder, variables=None):
     for name in SAMPLES:
         for suffix, options in VARIANTS.items():
             command = [BUILD / "samples" / name, "--stamps", *options]
-            Run(folder / (name + suffix)).execute(command)
-            Run(folder / f"{name}{suffix}.untraced").execute(command, traced=False)
+            Run(folder / (name + suffix)).execute(command, variables=variables)
+            Run(folder / f"{name}{suffix}.untraced").execute(command, traced=False, variables=variables)
 
 
 def true_figures(run):

@@ -1,19 +1,26 @@
 GPU_BUILD := $(BUILD)/tests/gpu
 GPU_PROGRAMS := $(addprefix $(GPU_BUILD)/,programs/counted programs/counted_static programs/driver_api \
+    programs/hazards programs/launch_worker \
     programs/libbare_cupti.so random_programs/interpreter workloads/thrust_sorts workloads/libraries)
 CUPTI_LIBRARIES := $(CUDA_LIBRARIES) $(wildcard $(CUDA_HOME)/extras/CUPTI/lib64)
 
 .PHONY: gpu-programs test-gpu bench-gpu
-gpu-programs: all samples $(GPU_PROGRAMS)
+gpu-programs: all samples $(GPU_PROGRAMS) $(patsubst samples/%.cu,$(GPU_BUILD)/samples/%.so,$(wildcard samples/*.cu))
 
 test-gpu: gpu-programs
 	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/check.py $(CHECKS)
 
-bench-gpu: shim $(GPU_BUILD)/programs/counted $(GPU_BUILD)/programs/libbare_cupti.so
-	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/bench.py
+bench-gpu: shim $(addprefix $(GPU_BUILD)/programs/,launch_worker hazards libbare_cupti.so)
+	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/bench.py $(PARTS)
 
 $(GPU_BUILD)/workloads/libraries: SAMPLE_LIBS = -lcublas -lcufft
-$(GPU_BUILD)/random_programs/interpreter: samples/sample.cuh
+$(GPU_BUILD)/programs/hazards $(GPU_BUILD)/samples/memory_wait.so: SAMPLE_LIBS = $(CUDA_DRIVER)
+$(GPU_BUILD)/random_programs/interpreter $(GPU_BUILD)/programs/hazards: samples/sample.cuh
+
+# For torch.profiler, which sees only its own process.
+$(GPU_BUILD)/samples/%.so: samples/%.cu $(wildcard samples/*.cuh)
+	@mkdir -p $(@D)
+	$(COMPILE_CUDA) $(CUDA_RUNTIME) -shared -Xcompiler -fPIC $< $(SAMPLE_LIBS) -o $@
 
 $(GPU_BUILD)/%: tests/gpu/%.cu
 	@mkdir -p $(@D)

@@ -1,5 +1,6 @@
 """Runs programs and keeps what they left, so that checks can be repeated on a machine without a GPU."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -33,6 +34,15 @@ class Run:
     def stdout(self):
         assert (self.folder / "returncode").read_text() == "0", f"{self.folder} failed: {self.stderr}"
         return (self.folder / "stdout").read_text()
+
+    @property
+    def ending(self):
+        return int((self.folder / "returncode").read_text()), (self.folder / "stdout").read_text()
+
+    @property
+    def kept_report(self):
+        """In place of a trace that is too large to keep."""
+        return json.loads(next(self.folder.glob("*.json")).read_text())
 
     @property
     def stderr(self):

@@ -14,7 +14,7 @@
 
 enum {
     STATUS = 7,
-    THREADS = 8
+    THREADS = 64
 };
 
 static void *launch(void *count)
@@ -44,6 +44,26 @@ static void print_thread_count(void)
     printf("threads %d\n", count);
 }
 
+static void print_file(const char *path)
+{
+    FILE *file = fopen(path, "r");
+    for (int character; file && (character = fgetc(file)) != EOF;)
+        fputc(character, stderr);
+    if (file)
+        fclose(file);
+}
+
+static void fork_child(int way_out)
+{
+    fflush(stdout);
+    if (fork() == 0) {
+        if (way_out == 2)
+            execl("/bin/true", "true", NULL);
+        (way_out ? _exit : exit)(0);
+    }
+    wait(NULL);
+}
+
 static void take_step(const char *step, int number)
 {
     if (!strcmp(step, "start")) {
@@ -71,9 +91,28 @@ static void take_step(const char *step, int number)
     } else if (!strcmp(step, "limit")) {
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){(rlim_t)number, (rlim_t)number});
     } else if (!strcmp(step, "fork")) {
-        if (fork() == 0)
-            exit(0);
-        wait(NULL);
+        fork_child(number);
+    } else if (!strcmp(step, "_exit")) {
+        puts("done");
+        fflush(stdout);
+        _exit(STATUS);
+    } else if (!strcmp(step, "synchronize")) {
+        stand_in_synchronize(1000 * (unsigned)number);
+    } else if (!strcmp(step, "profile")) {
+        stand_in_profile(number);
+    } else if (!strcmp(step, "context")) {
+        stand_in_create_context(number);
+    } else if (!strcmp(step, "disk")) {
+        stand_in_disk = number;
+    } else if (!strcmp(step, "withhold")) {
+        stand_in_withholds_kernels = number;
+    } else if (!strcmp(step, "steady")) {
+        for (int i = 0; i < number; i++, usleep(1000))
+            launch(&(int){20});
+    } else if (!strcmp(step, "maps")) {
+        print_file("/proc/self/maps");
+    } else if (!strcmp(step, "status")) {
+        print_file("/proc/self/status");
     }
 }
 

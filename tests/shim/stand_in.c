@@ -1,15 +1,20 @@
-/* Stands in for CUPTI and the driver, to reach the shim's failure paths. It proves nothing about a GPU.
- * STAND_IN_SUBSCRIBE and STAND_IN_ENABLE are results to return, STAND_IN_DROPPED a count of dropped records, and with
- * STAND_IN_LOG it reports its flushes. */
+/* Stands in for CUPTI, the driver and a failing file system, to reach the shim's failure paths. It proves nothing about
+ * a GPU. STAND_IN_SUBSCRIBE and STAND_IN_ENABLE are results to return, STAND_IN_DROPPED a count of dropped records and
+ * STAND_IN_VERSION an API version. With STAND_IN_LOG it reports the calls that tests ask about. */
 #include "stand_in.h"
 
 #include <cupti.h>
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -19,6 +24,9 @@ enum {
     QUERY,
     RETAIN,
     RELEASE,
+    SYNCHRONIZE,
+    PROFILER_START,
+    PROFILER_STOP,
     CALL_COUNT
 };
 typedef CUpti_ActivityKernel9 Kernel;
@@ -28,6 +36,7 @@ static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static bool enabled[CALL_COUNT], traces_kernels;
 static atomic_uint correlation;
+_Atomic int stand_in_disk, stand_in_withholds_kernels;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint8_t *buffer;
 static size_t buffer_size, buffer_used;
@@ -36,6 +45,19 @@ static int setting(const char *name)
 {
     const char *value = getenv(name);
     return value ? (int)strtol(value, NULL, 10) : 0;
+}
+
+static void note(const char *what, unsigned number)
+{
+    if (setting("STAND_IN_LOG"))
+        fprintf(stderr, "%s %u\n", what, number);
+}
+
+/* As CUPTI does: every function takes the lock that is held while a buffer is requested. */
+static void pass_the_lock(void)
+{
+    pthread_mutex_lock(&lock);
+    pthread_mutex_unlock(&lock);
 }
 
 static uint64_t now(void)
@@ -60,6 +82,7 @@ static uint32_t make_call(CUpti_CallbackId id, unsigned microseconds, CUresult r
                                .functionParams = parameters,
                                .context = (CUcontext)&lock,
                                .contextUid = 1,
+                               .symbolName = "_Z5emptyv",
                                .correlationId = ++correlation};
     if (enabled[id])
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
@@ -84,13 +107,15 @@ void stand_in_initialise(void)
 void stand_in_launch(void)
 {
     uint32_t id = make_call(LAUNCH, 0, CUDA_SUCCESS);
-    if (!traces_kernels)
+    if (!traces_kernels || stand_in_withholds_kernels)
         return;
     pthread_mutex_lock(&lock);
     size_t max_records;
     if (buffer_used + sizeof(Kernel) > buffer_size) {
         hand_over();
         request_buffer(&buffer, &buffer_size, &max_records);
+        if (!buffer)
+            abort(); /* as CUPTI before 12.9 does */
     }
     uint64_t start = now();
     *(Kernel *)(buffer + buffer_used) = (Kernel){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
@@ -133,6 +158,72 @@ void stand_in_release(void)
     make_call(RELEASE, 0, CUDA_SUCCESS);
 }
 
+void stand_in_synchronize(unsigned microseconds)
+{
+    make_call(SYNCHRONIZE, microseconds, CUDA_SUCCESS);
+}
+
+void stand_in_profile(int on)
+{
+    make_call(on ? PROFILER_START : PROFILER_STOP, 0, CUDA_SUCCESS);
+}
+
+void stand_in_create_context(int device)
+{
+    CUpti_ResourceData data = {.context = (CUcontext)(uintptr_t)(device + 1)};
+    subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &data);
+}
+
+/* Whether the disk is full for the shim's thread, once it has stopped stalling. */
+static bool disk_is_full(void)
+{
+    char thread[16] = "";
+    prctl(PR_GET_NAME, thread);
+    while (!strcmp(thread, "ccshim") && stand_in_disk == DISK_STALLED)
+        usleep(1000);
+    errno = ENOSPC;
+    return !strcmp(thread, "ccshim") && stand_in_disk == DISK_FULL;
+}
+
+ssize_t write(int fd, const void *buf, size_t n)
+{
+    return fd > STDERR_FILENO && disk_is_full() ? -1 : syscall(SYS_write, fd, buf, n);
+}
+
+int open(const char *file, int oflag, ...)
+{
+    return oflag & O_EXCL && disk_is_full() ? -1 : (int)syscall(SYS_openat, AT_FDCWD, file, oflag, 0666);
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
+{
+    *deviceId = (uint32_t)(uintptr_t)context - 1;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetLastError(void)
+{
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
+{
+    note("unsubscribe", 0);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize(void)
+{
+    note("finalize", 0);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp)
+{
+    note("clock", 0);
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char **name)
 {
     static const char *const names[CALL_COUNT] = {NULL,
@@ -140,7 +231,10 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
                                                   "cuMemFree_v2",
                                                   "cuStreamQuery",
                                                   "cuDevicePrimaryCtxRetain",
-                                                  "cuDevicePrimaryCtxRelease_v2"};
+                                                  "cuDevicePrimaryCtxRelease_v2",
+                                                  "cuStreamSynchronize",
+                                                  "cuProfilerStart",
+                                                  "cuProfilerStop"};
     *name = cbid < CALL_COUNT ? names[cbid] : NULL;
     return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
@@ -169,14 +263,14 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
+    note("enable", kind);
     traces_kernels |= kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
     return (CUptiResult)setting("STAND_IN_ENABLE");
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
-    if (setting("STAND_IN_LOG"))
-        fprintf(stderr, "flush %u\n", flag);
+    note("flush", flag);
     pthread_mutex_lock(&lock);
     hand_over();
     pthread_mutex_unlock(&lock);
@@ -192,6 +286,7 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *records, size_t size, CUpti_Acti
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t streamId, size_t *dropped)
 {
+    pass_the_lock();
     static atomic_flag told = ATOMIC_FLAG_INIT;
     *dropped = atomic_flag_test_and_set(&told) ? 0 : (size_t)setting("STAND_IN_DROPPED");
     return CUPTI_SUCCESS;
@@ -199,7 +294,7 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
 
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
-    *version = CUPTI_API_VERSION;
+    *version = setting("STAND_IN_VERSION") ? (uint32_t)setting("STAND_IN_VERSION") : CUPTI_API_VERSION;
     return CUPTI_SUCCESS;
 }
 
@@ -217,6 +312,7 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
 
 CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perThreadStream, uint32_t *streamId)
 {
+    pass_the_lock();
     *streamId = 13;
     return CUPTI_SUCCESS;
 }

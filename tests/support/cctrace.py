@@ -121,6 +121,16 @@ def read(path):
     return trace
 
 
+def count_rows(path):
+    data, counts = Path(path).read_bytes(), defaultdict(int)
+    for start, end in chunk_spans(data):
+        content = Cursor(decompress(data[start + 8 : end]))
+        while content:
+            table, record = TABLES[content.number()], content.part()
+            counts[table] += 0 if table == "strings" else record.number()
+    return counts
+
+
 def encode_record(table, rows, strings):
     record = varint(len(rows))
     for name, coding in SCHEMA[table]:

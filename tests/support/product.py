@@ -22,5 +22,9 @@ def output_of(*arguments):
     return result.stdout
 
 
+def json_of(verb, *arguments):
+    return json.loads(output_of(verb, "--json", *arguments))
+
+
 def report(*arguments):
-    return json.loads(output_of("report", "--json", "--kernels", *arguments))
+    return json_of("report", "--kernels", *arguments)

@@ -1,6 +1,8 @@
-/* The least that a CUPTI client can cost: kernel activity, thrown away. Load it with CUDA_INJECTION64_PATH. */
+/* The least that a CUPTI client can cost: kernel activity, thrown away. With BARE_CALLBACK set, it also reads
+ * the clock at both ends of each launch. Load it with CUDA_INJECTION64_PATH. */
 #include <cupti.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum {
     BUFFER_SIZE = 1 << 20
@@ -19,10 +21,25 @@ static void CUPTIAPI drop_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     free(buffer);
 }
 
+static void CUPTIAPI read_clock(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    (void)unused, (void)domain, (void)id, (void)data;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+}
+
+static int watch_launches(void)
+{
+    CUpti_SubscriberHandle subscriber;
+    return cuptiSubscribe(&subscriber, read_clock, NULL) ||
+           cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) ||
+           cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx);
+}
+
 int InitializeInjection(void);
 int InitializeInjection(void)
 {
-    if (cuptiActivityRegisterCallbacks(give_buffer, drop_buffer) ||
+    if ((getenv("BARE_CALLBACK") && watch_launches()) || cuptiActivityRegisterCallbacks(give_buffer, drop_buffer) ||
         cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
         abort(); /* or the benchmark would time an untraced run */
     return 1;
