@@ -64,7 +64,7 @@ $(ANALYZER): $(BUILD)/obj/analyzer/cli/main.o $(ANALYZER_ARCHIVE)
 
 $(BUILD)/obj/shim/%.o: shim/%.c | packages
 	@mkdir -p $(@D)
-	$(COMPILE) $(CUDA_CFLAGS) -fPIC -fvisibility=hidden -c $< -o $@
+	$(COMPILE) $(CUDA_CFLAGS) -fPIC -fno-plt -fvisibility=hidden -c $< -o $@
 
 # zstd is linked in and hidden, so that the application keeps its own. nodelete: CUPTI holds our callbacks to the end.
 $(SHIM): $(SHIM_OBJECTS) shim/exports.map

@@ -2,6 +2,7 @@
 
 #include "encoder.h"
 #include "kernel_names.h"
+#include "launches.h"
 #include "rivals.h"
 #include "stacks.h"
 #include "thread_log.h"
@@ -35,6 +36,7 @@ CUptiResult calls_enable(CUpti_SubscriberHandle subscriber)
         callbacks[id] = (Callback){watched_call_find(name), name, watched_call_is_per_thread(name)};
         if (!callbacks[id].call)
             continue;
+        launches_consider(id, name);
         CUptiResult result = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
         if (result != CUPTI_SUCCESS)
             return result;
@@ -65,55 +67,18 @@ static uint64_t stream_id(const Callback *callback, const CUpti_CallbackData *da
     return id;
 }
 
-/* Never 0, and the same for every way of naming one stream. */
-static uint64_t stream_handle(const Callback *callback, CUstream stream, uint64_t thread)
-{
-    if (!stream)
-        stream = callback->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-    return stream == CU_STREAM_PER_THREAD ? thread << 2 | 2 : (uintptr_t)stream;
-}
-
-static void read_launch_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue *value, uint64_t *row)
-{
-    switch ((int)id) {
-    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
-        row[CCT_CALL_FLAGS] |= value->programmaticStreamSerializationAllowed ? CCT_FLAG_PROGRAMMATIC : 0;
-        break;
-    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
-        row[CCT_CALL_FLAGS] |= value->cooperative ? CCT_FLAG_COOPERATIVE : 0;
-        break;
-    case CU_LAUNCH_ATTRIBUTE_PRIORITY:
-        row[CCT_CALL_FLAGS] |= CCT_FLAG_PRIORITY;
-        row[CCT_CALL_VALUE] = (uint32_t)value->priority;
-        break;
-    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
-    case LAUNCH_ATTRIBUTE_COMPLETION_EVENT: /* both values begin with the event */
-        row[CCT_CALL_FLAGS] |= CCT_FLAG_LAUNCH_EVENT;
-        row[CCT_CALL_OBJECT] = (uintptr_t)value->programmaticEvent.event;
-        break;
-    default:
-        break;
-    }
-}
-
 /* Follows pointers only once the driver has accepted them. */
-static void read_results(const Callback *callback, const CUpti_CallbackData *data, uint64_t *row)
+static void read_results(const WatchedCall *call, const CUpti_CallbackData *data, uint64_t *row)
 {
-    const WatchedCall *call = callback->call;
     if (call->function)
         row[LOG_CALL_KERNEL] = row_text(kernel_names_keep(pointer_parameter(data, call->function), data->symbolName));
     if (call->options & WATCH_OBJECT_IS_OUT) {
         void *const *created = pointer_parameter(data, call->object);
         row[CCT_CALL_OBJECT] = created ? (uintptr_t)*created : 0;
-    } else if (call->options & WATCH_LAUNCH_CONFIG) {
-        const CUlaunchConfig *config = ((const cuLaunchKernelEx_params *)data->functionParams)->config;
-        row[LOG_CALL_HANDLE] = config ? stream_handle(callback, config->hStream, row[CCT_CALL_THREAD]) : 0;
-        for (unsigned i = 0; config && config->attrs && i < config->numAttrs; i++)
-            read_launch_attribute(config->attrs[i].id, &config->attrs[i].value, row);
     } else if (call->options & WATCH_STREAM_ATTRIBUTE) {
         const cuStreamSetAttribute_params *parameters = data->functionParams;
         if (parameters->param)
-            read_launch_attribute(parameters->attr, parameters->param, row);
+            calls_read_attribute(parameters->attr, parameters->param, row);
     }
 }
 
@@ -162,7 +127,8 @@ static void enter_call(ThreadLog *log, const Callback *callback, const CUpti_Cal
     row[CCT_CALL_OBJECT] = parameter(data, call->object, sizeof(uint64_t));
     row[CCT_CALL_VALUE] = parameter(data, call->value, call->options & WATCH_VALUE_IS_32 ? 4 : 8);
     uint8_t handle = call->stream | call->handle;
-    row[LOG_CALL_HANDLE] = handle ? stream_handle(callback, pointer_parameter(data, handle), log->thread) : 0;
+    row[LOG_CALL_HANDLE] =
+        handle ? calls_stream_handle(pointer_parameter(data, handle), callback->per_thread, log->thread) : 0;
     row[LOG_CALL_KERNEL] = 0;
     if (is_query(call))
         return;
@@ -172,8 +138,7 @@ static void enter_call(ThreadLog *log, const Callback *callback, const CUpti_Cal
         row[CCT_CALL_STREAM] = stream_id(callback, data);
     if (log->nesting == 1)
         thread_log_show_call(log, row);
-    if (call->kind != CCT_CALL_LAUNCH)
-        prepare_for(call, row);
+    prepare_for(call, row);
 }
 
 /* Folds a query into the thread's run of queries, which keeps the last target found busy. */
@@ -219,7 +184,7 @@ static void leave_call(ThreadLog *log, const Callback *callback, const CUpti_Cal
         return;
     }
     if (row[CCT_CALL_RESULT] == CUDA_SUCCESS)
-        read_results(callback, data, row);
+        read_results(callback->call, data, row);
     if (row[CCT_CALL_DURATION] >= SLOW_NS || !(callback->call->options & WATCH_IF_SLOW))
         thread_log_append(log, CCT_CALL, row);
     if (log->nesting == 0)

@@ -4,6 +4,7 @@
 #include "calls.h"
 #include "flushing.h"
 #include "graphs.h"
+#include "launches.h"
 #include "stacks.h"
 #include "window.h"
 #include "writer.h"
@@ -18,7 +19,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     if (state_phase() != PHASE_RECORDING)
         return;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-        calls_on_callback(id, data);
+        launches_on_callback(id, data);
     } else if ((int)domain == DOMAIN_STATE) {
         state_count_loss(CCT_LOSS_CUPTI_FAILED, 1);
     } else if (id != CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {

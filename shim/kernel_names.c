@@ -1,54 +1,45 @@
 #include "kernel_names.h"
 
-#include <stdatomic.h>
-#include <stdint.h>
+#include "state.h"
+
 #include <string.h>
 
 enum {
-    SLOT_BITS = 13,
     MAX_PROBES = 8,
     STORE_SIZE = 2 << 20,
     MAX_NAME = 4096
 };
 
-typedef struct {
-    const void *function;
-    uint64_t generation;
-    char name[];
-} Entry;
-
-static _Atomic(const Entry *) slots[1 << SLOT_BITS];
-static _Alignas(Entry) char store[STORE_SIZE];
+KernelName kernel_names[1 << KERNEL_NAME_SLOT_BITS];
+static char store[STORE_SIZE];
 static _Atomic size_t store_used;
-static _Atomic uint64_t generation;
 
-static const Entry *add_entry(const void *function, const char *name)
+static const char *copy_of(const char *name)
 {
-    size_t length = strnlen(name, MAX_NAME), size = sizeof(Entry) + (length / 8 + 1) * 8;
+    size_t size = strnlen(name, MAX_NAME) + 1;
     size_t offset = store_used + size <= STORE_SIZE ? atomic_fetch_add(&store_used, size) : STORE_SIZE;
-    if (offset + size > STORE_SIZE)
-        return NULL;
-    Entry *entry = (Entry *)(store + offset);
-    *entry = (Entry){function, generation};
-    memcpy(entry->name, name, length);
-    return entry;
+    return offset + size <= STORE_SIZE ? memcpy(store + offset, name, size - 1) : NULL;
 }
 
-const char *kernel_names_keep(const void *function, const char *name)
+const char *kernel_names_search(unsigned first_slot, const void *function, const char *name)
 {
-    size_t first = (uintptr_t)function * 0x9e3779b97f4a7c15U >> (64 - SLOT_BITS);
-    for (size_t probe = 0; name && probe < MAX_PROBES; probe++) {
-        _Atomic(const Entry *) *slot = &slots[(first + probe) % (1 << SLOT_BITS)];
-        const Entry *entry = *slot;
-        if (!entry || entry->generation != generation)
-            *slot = entry = add_entry(function, name);
-        if (!entry || entry->function == function)
-            return entry ? entry->name : NULL;
+    for (unsigned probe = 0; name && probe < MAX_PROBES; probe++) {
+        KernelName *slot = &kernel_names[(first_slot + probe) % COUNT_OF(kernel_names)];
+        const void *owner = slot->function;
+        if (!owner && atomic_compare_exchange_strong(&slot->function, &owner, function))
+            return slot->name = copy_of(name);
+        if (owner == function)
+            return slot->name;
     }
     return NULL;
 }
 
 void kernel_names_forget(void)
 {
-    generation++;
+    for (KernelName *slot = kernel_names; slot < kernel_names + COUNT_OF(kernel_names); slot++) {
+        if (slot->function) {
+            slot->name = NULL;
+            slot->function = NULL;
+        }
+    }
 }

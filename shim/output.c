@@ -1,5 +1,6 @@
 #include "output.h"
 
+#include "launches.h"
 #include "pending.h"
 #include "process.h"
 #include "rivals.h"
@@ -75,6 +76,12 @@ bool output_open(void)
 
 void output_add(unsigned table, const uint64_t *row, unsigned width)
 {
+    uint64_t call[LOG_CALL_WIDTH];
+    if (table == LOG_LAUNCH) {
+        launches_expand(row, call);
+        row = call;
+        table = CCT_CALL;
+    }
     count(&output_counts.rows, 1);
     rivals_note_row(table, row);
     if (!window_keeps(table, row))

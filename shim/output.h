@@ -19,7 +19,7 @@ bool output_prepare(void);
 /* Creates the file and writes its first chunk, or says why it cannot. */
 bool output_open(void);
 
-/* `table` may also be LOG_RAW_STACK. */
+/* `table` may also be LOG_RAW_STACK or LOG_LAUNCH. */
 void output_add(unsigned table, const uint64_t *row, unsigned width);
 
 /* Writes what has been added, if anything. */

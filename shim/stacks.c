@@ -19,7 +19,6 @@ enum {
     MAX_FRAMES = 64,
     MAX_TRACEBACK = 4096,
     MAX_STACKS = 4096,
-    BLOCKED_NS = 100000,
     WAITED_NS = 20000,       /* for calls that wait or allocate */
     COST_RATIO = 1000,       /* stacks may take one part in this many of the run */
     BURST_COST_NS = 3000000, /* and this much more */
@@ -108,7 +107,7 @@ static bool may_wait(uint64_t kind)
 void stacks_sample(ThreadLog *log, const uint64_t *call)
 {
     bool waits = may_wait(call[CCT_CALL_KIND]);
-    if (call[CCT_CALL_DURATION] < (waits || call[CCT_CALL_KIND] == CCT_CALL_ALLOC ? WAITED_NS : BLOCKED_NS))
+    if (call[CCT_CALL_DURATION] < (waits || call[CCT_CALL_KIND] == CCT_CALL_ALLOC ? WAITED_NS : STACKS_BLOCKED_NS))
         return;
     uint64_t start = call[CCT_CALL_START] + call[CCT_CALL_DURATION], paid = paid_until[waits];
     if (paid > start + (uint64_t)BURST_COST_NS * COST_RATIO || stacks_taken >= MAX_STACKS)

@@ -5,6 +5,10 @@
 #include "encoder.h"
 #include "thread_log.h"
 
+enum {
+    STACKS_BLOCKED_NS = 100000 /* a launch that is quicker gets no stack */
+};
+
 /* Pays the unwinder's first-use cost, about 0.5 ms, before anything is timed. */
 void stacks_prepare(void);
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 _Atomic Phase state_current_phase;
-static _Atomic clockid_t trace_clock = CLOCK_REALTIME;
+_Atomic clockid_t state_trace_clock = CLOCK_REALTIME;
 static _Atomic uint64_t losses[CCT_LOSS_REASON_COUNT];
 
 void state_set_phase(Phase phase)
@@ -19,23 +19,11 @@ void state_set_phase(Phase phase)
     atomic_store(&state_current_phase, phase);
 }
 
-uint64_t state_read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
-
-uint64_t state_now(void)
-{
-    return state_read_clock(atomic_load_explicit(&trace_clock, memory_order_relaxed));
-}
-
 void state_match_clock(uint64_t cupti_time)
 {
     /* CUPTI uses the raw monotonic clock under WSL and on Tegra. */
     if (state_read_clock(CLOCK_MONOTONIC_RAW) - cupti_time < SECOND)
-        trace_clock = CLOCK_MONOTONIC_RAW;
+        state_trace_clock = CLOCK_MONOTONIC_RAW;
 }
 
 uint32_t state_thread_id(void)

@@ -27,9 +27,20 @@ static inline Phase state_phase(void)
 
 void state_set_phase(Phase phase);
 
+extern _Atomic clockid_t state_trace_clock;
+
+static inline uint64_t state_read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
 /* Nanoseconds on the clock that CUPTI stamps GPU work with. */
-uint64_t state_now(void);
-uint64_t state_read_clock(clockid_t clock);
+static inline uint64_t state_now(void)
+{
+    return state_read_clock(atomic_load_explicit(&state_trace_clock, memory_order_relaxed));
+}
 
 /* Given CUPTI's current time, finds the system clock behind it, which is cheaper to read. */
 void state_match_clock(uint64_t cupti_time);

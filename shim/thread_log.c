@@ -9,31 +9,20 @@
 #include <unistd.h>
 
 enum {
-    BLOCK_WORDS = 2048, /* 16 KiB: about 130 calls */
     BLOCK_COUNT = 768,
     EARLY_BLOCK_COUNT = 32, /* all that a process may fill before it starts CUDA, which it may never do */
     LOG_COUNT = 512,
 };
 
-typedef enum {
+enum {
     BLOCK_FREE,
     BLOCK_OWNED,
     BLOCK_FULL
-} BlockState;
+};
 
-struct LogBlock {
-    _Atomic BlockState state;
-    _Atomic size_t committed; /* words */
-    size_t drained;           /* words; the writer's alone */
-} __attribute__((aligned(64)));
-
-typedef struct {
-    uint16_t table, width;
-    uint32_t words; /* of the whole entry */
-} EntryHeader;
-
+_Thread_local ThreadLog *thread_log_own;
 static LogBlock blocks[BLOCK_COUNT];
-static uint64_t block_words[BLOCK_COUNT][BLOCK_WORDS];
+static uint64_t block_words[BLOCK_COUNT][LOG_BLOCK_WORDS];
 static ThreadLog logs[LOG_COUNT];
 static pthread_key_t log_key;
 static _Atomic bool have_key;
@@ -54,7 +43,7 @@ static LogBlock *claim_block(void)
 {
     size_t limit = state_phase() == PHASE_WAITING ? EARLY_BLOCK_COUNT : BLOCK_COUNT;
     for (size_t i = 0; i < limit; i++) {
-        BlockState expected = BLOCK_FREE;
+        int expected = BLOCK_FREE;
         if (atomic_load_explicit(&blocks[i].state, memory_order_relaxed) == BLOCK_FREE &&
             atomic_compare_exchange_strong(&blocks[i].state, &expected, BLOCK_OWNED))
             return &blocks[i];
@@ -68,6 +57,8 @@ static void on_thread_exit(void *value)
     thread_log_end_poll(log);
     thread_log_show_call(log, NULL);
     release_block(log);
+    log->launch_start = 0;
+    thread_log_own = NULL;
     atomic_store(&log->owner, 0);
 }
 
@@ -82,6 +73,7 @@ static void on_fork_in_child(void)
     memset(blocks, 0, sizeof blocks);
     memset(logs, 0, sizeof logs);
     pthread_setspecific(log_key, NULL);
+    thread_log_own = NULL;
 }
 
 static void create_key(void)
@@ -90,7 +82,7 @@ static void create_key(void)
         have_key = true;
 }
 
-/* A key, not a thread-local variable: in a library loaded with dlopen those allocate on first use. */
+/* The key is for its destructor, which frees the log of a thread that ends. */
 static bool key_is_ready(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -107,7 +99,7 @@ static ThreadLog *claim_log(void)
         if (atomic_load_explicit(&log->owner, memory_order_relaxed) ||
             !atomic_compare_exchange_strong(&log->owner, &expected, thread))
             continue;
-        memset(log, 0, offsetof(ThreadLog, owner));
+        memset(&log->thread, 0, offsetof(ThreadLog, owner) - offsetof(ThreadLog, thread));
         log->thread = thread;
         if (pthread_setspecific(log_key, log) == 0)
             return log;
@@ -123,37 +115,23 @@ static void count_lost_row(void)
         state_count_loss(CCT_LOSS_HOST_BUFFERS, 1);
 }
 
-ThreadLog *thread_log_mine(void)
+ThreadLog *thread_log_claim(void)
 {
-    ThreadLog *log = NULL;
-    if (key_is_ready() && !(log = pthread_getspecific(log_key)))
-        log = claim_log();
-    if (!log)
+    thread_log_own = key_is_ready() ? claim_log() : NULL;
+    if (!thread_log_own)
         count_lost_row();
-    return log;
+    return thread_log_own;
 }
 
-uint64_t *thread_log_reserve(ThreadLog *log, unsigned table, unsigned width, size_t text_size)
+bool thread_log_change_block(ThreadLog *log, size_t words)
 {
-    size_t words = 1 + width + (text_size + 7) / 8;
-    if (log->block && atomic_load_explicit(&log->block->committed, memory_order_relaxed) + words > BLOCK_WORDS)
-        release_block(log);
+    release_block(log);
+    log->block = words <= LOG_BLOCK_WORDS ? claim_block() : NULL;
+    log->words = log->block ? words_of(log->block) : NULL;
+    log->used = 0;
     if (!log->block)
-        log->block = claim_block();
-    if (!log->block || words > BLOCK_WORDS) {
         count_lost_row();
-        return NULL;
-    }
-    size_t used = atomic_load_explicit(&log->block->committed, memory_order_relaxed);
-    uint64_t *entry = words_of(log->block) + used;
-    memcpy(entry, &(EntryHeader){(uint16_t)table, (uint16_t)width, (uint32_t)words}, sizeof(EntryHeader));
-    log->reserved = used + words;
-    return entry + 1;
-}
-
-void thread_log_commit(ThreadLog *log)
-{
-    atomic_store_explicit(&log->block->committed, log->reserved, memory_order_release);
+    return log->block != NULL;
 }
 
 void thread_log_append(ThreadLog *log, CctTable table, const uint64_t *row)
@@ -193,7 +171,7 @@ void thread_log_prepare(void)
         memset(block_words[i], 0, sizeof block_words[i]);
     /* Other threads may be logging ranges in the early blocks: only a claimed block may be touched. */
     for (size_t i = 0; i < EARLY_BLOCK_COUNT; i++) {
-        BlockState expected = BLOCK_FREE;
+        int expected = BLOCK_FREE;
         if (!atomic_compare_exchange_strong(&blocks[i].state, &expected, BLOCK_OWNED))
             continue;
         memset(block_words[i], 0, sizeof block_words[i]);
@@ -204,13 +182,13 @@ void thread_log_prepare(void)
 void thread_log_drain(RowSink *sink)
 {
     for (LogBlock *block = blocks; block < blocks + BLOCK_COUNT; block++) {
-        BlockState state = atomic_load_explicit(&block->state, memory_order_acquire);
+        int state = atomic_load_explicit(&block->state, memory_order_acquire);
         if (state == BLOCK_FREE)
             continue;
         size_t committed = atomic_load_explicit(&block->committed, memory_order_acquire);
         while (block->drained < committed) {
             const uint64_t *entry = words_of(block) + block->drained;
-            EntryHeader header;
+            LogEntryHeader header;
             memcpy(&header, entry, sizeof header);
             sink(header.table, entry + 1, header.width);
             block->drained += header.words;
@@ -249,6 +227,16 @@ static bool read_snapshot(ThreadLog *log, uint64_t row[LOG_CALL_WIDTH])
     return false;
 }
 
+static void survey_launch(ThreadLog *log, uint32_t thread, RowSink *sink, uint64_t min_age)
+{
+    uint64_t start = log->launch_start, call = log->launch_call, now = state_now();
+    if (start && start == log->launch_start && now > start + min_age)
+        sink(LOG_LAUNCH,
+             (uint64_t[LOG_LAUNCH_WIDTH]){start, now - start,
+                                          (uint64_t)CCT_FLAG_UNFINISHED << LOG_LAUNCH_FLAGS_SHIFT | call, thread},
+             LOG_LAUNCH_WIDTH);
+}
+
 void thread_log_survey(RowSink *sink, uint64_t min_age)
 {
     static struct {
@@ -263,6 +251,7 @@ void thread_log_survey(RowSink *sink, uint64_t min_age)
         if (reported[i].thread != thread)
             name_thread(sink, thread);
         reported[i].thread = thread;
+        survey_launch(&logs[i], thread, sink, min_age);
 
         uint64_t row[LOG_CALL_WIDTH];
         if (!read_snapshot(&logs[i], row))

@@ -6,11 +6,14 @@
 #include "state.h"
 
 #include <stddef.h>
+#include <string.h>
 
 enum {
     LOG_MAX_NESTING = 4,
     LOG_RANGE_DOMAINS = 16,
     LOG_RAW_STACK = CCT_TABLE_COUNT, /* not a table: call start, thread, then return addresses */
+    LOG_LAUNCH,                      /* nor this: see launches.h */
+    LOG_BLOCK_WORDS = 2048,          /* 16 KiB: about 290 launches */
 };
 
 /* A logged call has more than goes into the file: its stream's handle, and the name of the kernel that it launched. */
@@ -20,17 +23,40 @@ enum {
     LOG_CALL_WIDTH
 };
 
-typedef struct LogBlock LogBlock;
+enum {
+    LOG_LAUNCH_START,
+    LOG_LAUNCH_DURATION,
+    LOG_LAUNCH_CALL,  /* flags, form and correlation id */
+    LOG_LAUNCH_PLACE, /* context and thread */
+    LOG_LAUNCH_HANDLE,
+    LOG_LAUNCH_KERNEL,
+    LOG_LAUNCH_WIDTH,
+    LOG_LAUNCH_FLAGS_SHIFT = 48
+};
 
 typedef struct {
-    /* The owning thread's alone. */
+    _Atomic int state;
+    _Atomic size_t committed; /* words */
+    size_t drained;           /* words; the writer's alone */
+} __attribute__((aligned(64))) LogBlock;
+
+typedef struct {
+    uint16_t table, width;
+    uint32_t words; /* of the whole entry */
+} LogEntryHeader;
+
+typedef struct {
+    /* All that a launch touches lies in the first cache line. The writer reads only these two of it. */
+    _Atomic uint64_t launch_start, launch_call; /* of a launch in progress; the first is 0 for none */
+
     uint32_t thread;
     unsigned nesting;
-    uint64_t calls[LOG_MAX_NESTING][LOG_CALL_WIDTH]; /* entered and not yet left */
-    uint64_t poll[LOG_CALL_WIDTH];                   /* the run of queries so far; START is 0 for none */
-    int range_depth[LOG_RANGE_DOMAINS];
     LogBlock *block;
-    size_t reserved;
+    uint64_t *words;                                 /* the block's */
+    size_t used;                                     /* of those, reserved ones too */
+    uint64_t poll[LOG_CALL_WIDTH];                   /* the run of queries so far; START is 0 for none */
+    uint64_t calls[LOG_MAX_NESTING][LOG_CALL_WIDTH]; /* entered and not yet left */
+    int range_depth[LOG_RANGE_DOMAINS];
 
     /* Shared with the writer. */
     _Atomic uint32_t owner;                    /* a thread id, or 0 while the log is free */
@@ -38,13 +64,36 @@ typedef struct {
     _Atomic uint64_t snapshot[LOG_CALL_WIDTH]; /* the call in progress */
 } __attribute__((aligned(64))) ThreadLog;
 
+/* Initial-exec: any other kind allocates on first use in a library loaded with dlopen. */
+extern _Thread_local ThreadLog *thread_log_own __attribute__((tls_model("initial-exec")));
+
+ThreadLog *thread_log_claim(void);
+bool thread_log_change_block(ThreadLog *log, size_t words);
+
 /* The calling thread's log. NULL, and one record counted as lost, if too many threads have one. */
-ThreadLog *thread_log_mine(void);
+static inline ThreadLog *thread_log_mine(void)
+{
+    return thread_log_own ? thread_log_own : thread_log_claim();
+}
 
 /* Room for a row of `width` values and then `text_size` bytes, which the row's text columns may point to.
  * NULL, and one record counted as lost, if the pool is dry. Follow with thread_log_commit. */
-uint64_t *thread_log_reserve(ThreadLog *log, unsigned table, unsigned width, size_t text_size);
-void thread_log_commit(ThreadLog *log);
+static inline uint64_t *thread_log_reserve(ThreadLog *log, unsigned table, unsigned width, size_t text_size)
+{
+    size_t words = 1 + width + (text_size + 7) / 8;
+    if ((!log->block || log->used + words > LOG_BLOCK_WORDS) && !thread_log_change_block(log, words))
+        return NULL;
+    uint64_t *entry = log->words + log->used;
+    memcpy(entry, &(LogEntryHeader){(uint16_t)table, (uint16_t)width, (uint32_t)words}, sizeof(LogEntryHeader));
+    log->used += words;
+    return entry + 1;
+}
+
+static inline void thread_log_commit(ThreadLog *log)
+{
+    atomic_store_explicit(&log->block->committed, log->used, memory_order_release);
+}
+
 void thread_log_append(ThreadLog *log, CctTable table, const uint64_t *row);
 
 /* Shows the writer a call that is in progress, so that one that never returns is recorded. NULL withdraws it. */

@@ -12,8 +12,8 @@
 
 /* The first match wins. */
 static const WatchedCall watched_calls[] = {
-    {"cuLaunchKernel", CCT_CALL_LAUNCH, .function = AT(cuLaunchKernel, f), .handle = AT(cuLaunchKernel, hStream)},
-    {"cuLaunchKernelEx", CCT_CALL_LAUNCH, .options = WATCH_LAUNCH_CONFIG, .function = AT(cuLaunchKernelEx, f)},
+    {"cuLaunchKernel", .kind = CCT_CALL_LAUNCH}, /* this and the next go through launches.c */
+    {"cuLaunchKernelEx", .kind = CCT_CALL_LAUNCH},
     {"cuLaunchCooperativeKernel", CCT_CALL_LAUNCH, .function = AT(cuLaunchCooperativeKernel, f),
      .handle = AT(cuLaunchCooperativeKernel, hStream)},
     {"cuLaunchCooperativeKernel*", .kind = CCT_CALL_LAUNCH},

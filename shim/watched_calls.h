@@ -9,11 +9,10 @@ typedef enum {
     WATCH_IF_SLOW = 1 << 0,       /* frequent, and of no interest unless it takes time */
     WATCH_OBJECT_IS_OUT = 1 << 1, /* the object is returned through a pointer */
     WATCH_VALUE_IS_32 = 1 << 2,
-    WATCH_LAUNCH_CONFIG = 1 << 3,
+    WATCH_UNLOADS = 1 << 3,
     WATCH_STREAM_ATTRIBUTE = 1 << 4,
     WATCH_RETAINS = 1 << 5, /* this and the next: the primary context of the device in `value` */
     WATCH_RELEASES = 1 << 6,
-    WATCH_UNLOADS = 1 << 7,
 } WatchOption;
 
 typedef struct {

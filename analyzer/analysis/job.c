@@ -141,8 +141,19 @@ static char *find_straggler(Job *job)
     return name_straggler(job, communicates);
 }
 
+/* A launcher can start CUDA only to count the GPUs. */
+static void drop_launchers(Job *job)
+{
+    size_t kept = 0;
+    FOR_EACH (rank, job->ranks)
+        if (rank->rank >= 0 || rank->device >= 0)
+            job->ranks.items[kept++] = *rank;
+    job->ranks.count = kept;
+}
+
 void job_conclude(Job *job)
 {
+    drop_launchers(job);
     if (job->ranks.count)
         qsort_r(job->ranks.items, job->ranks.count, sizeof(JobRank), compare_ranks, job);
     merge_findings(job);

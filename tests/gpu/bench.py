@@ -5,14 +5,16 @@ time. The arguments pick parts: launches, pytorch, memory. NSYS names an nsys th
 """
 
 import os
+import random
 import re
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 from product import BUILD, ROOT, SHIM
@@ -57,24 +59,24 @@ class Worker:
 
 
 def compare(title, workers, request, rounds, unit):
-    times = {mode: [[] for _ in group] for mode, group in workers.items()}
-    for _ in range(rounds):
-        for number in range(PROCESSES):
-            for mode, group in workers.items():
-                times[mode][number].append(group[number].ask(request) / {"us": 1e3, "ms": 1e6}[unit])
-    medians = {mode: median(time for series in group for time in series) for mode, group in times.items()}
-    print(f"\n{title}: median of {rounds * PROCESSES}, in {unit}; the range is of the {PROCESSES} processes' medians")
-    for mode, value in medians.items():
-        each, added = [median(series) for series in times[mode]], value - medians["untraced"]
-        share = added / medians["untraced"]
-        print(f"  {mode:22}{value:8.2f}{added:+8.2f}{share:+8.1%}   {min(each):.2f} to {max(each):.2f}")
-    added = {mode: value - medians["untraced"] for mode, value in medians.items()}
-    peers = [mode for mode in ("CUPTI with a callback", "Nsight Systems") if added.get(mode, 0) > 0]
-    print(
-        "  ccshim adds "
-        + ", and ".join(f"{added['ccshim'] / added[mode]:.2f} times what {mode} adds" for mode in peers),
-        flush=True,
-    )
+    """What a mode adds is taken within each turn, since the whole machine changes speed from second to second."""
+    turns = [
+        {
+            mode: group[number].ask(request) / {"us": 1e3, "ms": 1e6}[unit]
+            for mode, group in random.sample(list(workers.items()), len(workers))
+        }
+        for _ in range(rounds)
+        for number in range(PROCESSES)
+    ]
+    untraced = median(turn["untraced"] for turn in turns)
+    print(f"\n{title}: {untraced:.2f} {unit} untraced. Added, as median and quartiles of {len(turns)} turns:")
+    added = {}
+    for mode in list(workers)[1:]:
+        low, added[mode], high = quantiles(turn[mode] / turn["untraced"] - 1 for turn in turns)
+        print(f"  {mode:22}{added[mode] * untraced:+8.2f} {unit}{added[mode]:+8.1%}   {low:+.1%} to {high:+.1%}")
+    for peer in ("CUPTI with a callback", "Nsight Systems"):
+        if added.get(peer, 0) > 0:
+            print(f"  ccshim / {peer}: {added['ccshim'] / added[peer]:.2f}", flush=True)
 
 
 def run_workers(folder, command, comparisons, more_modes):
@@ -99,7 +101,7 @@ def run_workers(folder, command, comparisons, more_modes):
 def launches(folder):
     comparisons = [
         ("An empty launch", "launches 1", 15, "us"),
-        ("An empty launch, from 8 threads", "launches 8", 10, "us"),
+        ("An empty launch, from 8 threads", "launches 8", 25, "us"),
         ("A new thread's first launch", "first", 30, "us"),
     ]
     run_workers(folder, [PROGRAMS / "launch_worker"], comparisons, {})
@@ -112,18 +114,17 @@ def pytorch(folder):
 
 
 def memory(folder):
-    def resident(mode, millions):
-        command = [*MODES[mode], PROGRAMS / "hazards", "flood", str(millions)]
+    def resident(mode):
+        command = [*MODES[mode], PROGRAMS / "hazards", "flood", "20"]
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         return [int(size) / 2**20 for size in re.findall(r"memory (\d+)", result.stdout)], result.stderr
 
-    (floor,), _ = resident("CUPTI, kernels only", 1)
-    sizes, message = resident("ccshim", 20)
-    print(
-        f"\nResident MiB over a bare client's: {sizes[0] - floor:.1f} after a million kernels, {sizes[-1] - floor:.1f}",
-        end="",
-    )
-    print(f" after {len(sizes)} million, and at most {max(sizes) - floor:.1f}\n{message.split('. Read')[0]}")
+    print("\nResident MiB after 1, 2, 5, 10 and 20 million kernels:")
+    with ThreadPoolExecutor() as pool:
+        modes = ["CUPTI, kernels only", "ccshim"]
+        for mode, (sizes, message) in zip(modes, pool.map(resident, modes)):
+            figures = "".join(f"{sizes[millions - 1]:7.1f}" for millions in (1, 2, 5, 10, 20))
+            print(f"  {mode:22}{figures}  {message.split('. Read')[0]}")
 
 
 def main(parts):

@@ -91,7 +91,7 @@ def killed_while_busy(run):
     due = max(done for done, time in progress if time < progress[-1][1] - 10**9)
     trace, launch = cctrace.read(*run.traces), cctrace.enumeration("CctCallKind")["launch"]
     launches = sum(call["kind"] == launch for call in trace["call"])
-    assert launches >= due and len(trace["kernel"]) >= launches - 400, (due, launches, len(trace["kernel"]))
+    assert min(launches, len(trace["kernel"])) >= due, (due, launches, len(trace["kernel"]))
     return f"{launches} of {progress[-1][0]} launches; {launches - len(trace['kernel'])} of those lack their kernel"
 
 

@@ -77,9 +77,9 @@ static void hand_over(void)
 
 static uint32_t make_call(CUpti_CallbackId id, unsigned microseconds, CUresult result)
 {
-    static const uint64_t parameters[16];
+    static const uint64_t handles[16] = {1, 1};
     CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER,
-                               .functionParams = parameters,
+                               .functionParams = handles,
                                .context = (CUcontext)&lock,
                                .contextUid = 1,
                                .symbolName = "_Z5emptyv",

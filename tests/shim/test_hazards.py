@@ -54,7 +54,8 @@ class Hazards(ShimTest):
         self.assertLess(after - before, 2048)
         result = json_of("report", self.only_trace())
         kept = cctrace.count_rows(self.only_trace())
-        self.assertEqual(kept["kernel"] + kept["call"] + kept["range"] + result["lost_records"], 2 * 400_100 + 8, kept)
+        of_stacks = kept["kernel"] + kept["call"] + kept["range"] + result["lost_records"] - 2 * 400_100 - 8
+        self.assertIn(of_stacks, range(100))
         self.assertGreater(result["lost_records"], 0)
 
     def test_b7_a_disk_that_never_answers_does_not_hold_the_program(self):

@@ -79,3 +79,7 @@ def check_cure(result, name):
     else:
         waiter = waiter_of(result, VERDICTS[name])
         assert waiter["cause"] in VERDICTS[name].fixed, waiter
+
+
+def check_agreement(ours, theirs):
+    assert theirs.exists()

@@ -73,6 +73,7 @@ static cudaGraphExec_t capture(cudaStream_t origin, const std::function<void()> 
     return executable;
 }
 
+// Through the driver: calling the runtime while it is torn down crashes untraced too, in about 3 runs of 100.
 static void exit_while_replaying()
 {
     for (int i = 0; i < 4; i++) {
@@ -82,7 +83,7 @@ static void exit_while_replaying()
                 quick<<<1, 1, 0, own>>>();
         });
         std::thread([=] {
-            while (cudaGraphLaunch(graph, own) == cudaSuccess && cudaStreamSynchronize(own) == cudaSuccess)
+            while (cuGraphLaunch(graph, own) == CUDA_SUCCESS && cuStreamSynchronize(own) == CUDA_SUCCESS)
                 continue;
         }).detach();
     }
