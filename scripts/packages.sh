@@ -5,7 +5,7 @@ set -euo pipefail
 
 # package:what proves that it is there, a header or a command
 needs=(gcc:"${CC:-cc}" make:make libc6-dev:stdio.h uthash-dev:uthash.h libcjson-dev:cjson/cJSON.h libzstd-dev:zstd.h
-    zlib1g-dev:zlib.h libdw-dev:elfutils/libdwfl.h libiberty-dev:libiberty/demangle.h)
+    zlib1g-dev:zlib.h libsqlite3-dev:sqlite3.h libdw-dev:elfutils/libdwfl.h libiberty-dev:libiberty/demangle.h)
 case ${1:-} in
 build) ;;
 test) needs+=(libcmocka-dev:cmocka.h python3:python3) ;;

@@ -1,3 +1,4 @@
+#include "analysis/inference.h"
 #include "analysis/issue.h"
 #include "analysis/stages.h"
 #include "model/task.h"
@@ -33,6 +34,33 @@ static void open_host_gates(Analysis *analysis)
     free(issued);
 }
 
+/* What the host was busy with says more than where it launched afterwards. */
+static void name_range_of_gap(const Trace *trace, Finding *finding, Call launch)
+{
+    Time quarter = (finding->example.end - finding->example.start) / 4;
+    launch.start = finding->example.start + quarter;
+    launch.end = finding->example.end - quarter;
+    const Range *range = trace_range_around(trace, &launch);
+    finding->range = range ? range->name : finding->range;
+}
+
+static const char *find_remedy(const Analysis *analysis)
+{
+    const Trace *trace = analysis->trace;
+    SourceKind source = SOURCE_CCSHIM;
+    bool lacks_events = false, lacks_graph_edges = false;
+    for (Index i = 0; i < trace->ops.count; i++) {
+        const Verdict *verdict = &analysis->verdicts[i];
+        SourceKind own = op_process(trace, analysis_op(analysis, i))->source;
+        if (own == SOURCE_CCSHIM || (verdict->reason.cause != CAUSE_UNEXPLAINED && !verdict->order_is_inferred))
+            continue;
+        source = own;
+        lacks_events |= (analysis->order.marks[i] & MARK_FOLLOWS_BLIND_WAIT) != 0;
+        lacks_graph_edges |= verdict->reason.cause == CAUSE_GRAPH_EDGE;
+    }
+    return inference_remedy(source, lacks_events, lacks_graph_edges);
+}
+
 static void put_into_words(Analysis *analysis)
 {
     const Trace *trace = analysis->trace;
@@ -43,8 +71,13 @@ static void put_into_words(Analysis *analysis)
             reason_is_host_call(&finding->reason) ? finding->reason.call : analysis_op(analysis, finding->waiter)->call;
         const Range *range = call == NONE ? NULL : trace_range_around(trace, &trace->calls.items[call]);
         finding->range = range ? range->name : 0;
+        if (call != NONE && finding->reason.cause == CAUSE_HOST_GAP)
+            name_range_of_gap(trace, finding, trace->calls.items[call]);
         finding->evidence = evidence_write(analysis, finding);
         advice_write(analysis, finding);
+        if (finding->site == NONE && call != NONE && !finding->is_mixed &&
+            call_is_foreign(trace, &trace->calls.items[call]))
+            finding->site = trace->calls.items[call].site;
     }
     for (Index gpu = 0; gpu < trace->gpus.count; gpu++)
         if (analysis->gpus[gpu].is_selected)
@@ -100,6 +133,7 @@ Analysis analysis_run(const Trace *trace, const Selection *selection)
         if (analysis.gpus[gpu].is_selected)
             findings_collect(&analysis, gpu);
     put_into_words(&analysis);
+    analysis.remedy = find_remedy(&analysis);
     return analysis;
 }
 

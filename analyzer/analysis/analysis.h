@@ -12,13 +12,14 @@ typedef enum {
 } RoomBeside;
 
 typedef struct {
-    Time issued, ordered;      /* when the host and order gates opened; LONG_AGO if it had nothing to wait for */
-    Index predecessor;         /* the operation before it in its stream, or NONE */
-    Index order_blocker;       /* the last to end of those that it waits for, or NONE */
-    Index order_call;          /* the call that made it wait for that one, or NONE */
-    Reason reason;             /* the verdict */
-    uint8_t order_cause;       /* CAUSE_NONE without an order gate */
-    uint8_t room, next_cause;  /* RoomBeside its blocker; the Cause that it would meet without this one */
+    Time issued, ordered;     /* when the host and order gates opened; LONG_AGO if it had nothing to wait for */
+    Index predecessor;        /* the operation before it in its stream, or NONE */
+    Index order_blocker;      /* the last to end of those that it waits for, or NONE */
+    Index order_call;         /* the call that made it wait for that one, or NONE */
+    Reason reason;            /* the verdict */
+    uint8_t order_cause;      /* CAUSE_NONE without an order gate */
+    uint8_t room, next_cause; /* RoomBeside its blocker; the Cause that it would meet without this one */
+    bool order_is_inferred;
     bool is_late, is_selected; /* late: held by more than the host and its recorded order */
 } Verdict;
 
@@ -136,6 +137,7 @@ typedef struct {
     GpuAnalysis *gpus;
     RankFigures *ranks; /* for each process */
     ARRAY(StuckCall) stuck;
+    const char *remedy;      /* what would settle what the source leaves open, or NULL */
     ARRAY(Finding) findings; /* best first, warm-up last */
 } Analysis;
 
@@ -146,6 +148,11 @@ void analysis_free(Analysis *analysis);
 static inline const Op *analysis_op(const Analysis *analysis, Index op)
 {
     return op == NONE ? NULL : &analysis->trace->ops.items[op];
+}
+
+static inline Confidence verdict_order_confidence(const Verdict *verdict)
+{
+    return verdict->order_is_inferred ? CONFIDENCE_INFERRED : CONFIDENCE_OBSERVED;
 }
 
 static inline const char *analysis_op_name(const Analysis *analysis, Index op)

@@ -90,6 +90,10 @@ const char *reason_detail(const Trace *trace, const Reason *reason)
         [DETAIL_RECORDS_LOST] = "records are missing here",
         [DETAIL_NO_LAUNCH_RECORD] = "no launch call was recorded",
         [DETAIL_ROOM_NOT_KNOWN] = "not the host, its order or its queue; room is not known",
+        [DETAIL_BLIND_WAIT] = "it waits for an event whose record is not in the trace",
+        [DETAIL_SOURCE_LACKS] = "not the host or its stream; the source lacks what would show more",
+        [DETAIL_CLOCKS_DISAGREE] = "it seems to start before its launch",
+        [DETAIL_OR_RESOURCES] = "or resources",
     };
     if (reason->detail == DETAIL_RESOURCES)
         return resource_set_name(reason->resources);

@@ -69,6 +69,10 @@ typedef enum {
     DETAIL_RECORDS_LOST,
     DETAIL_NO_LAUNCH_RECORD,
     DETAIL_ROOM_NOT_KNOWN,
+    DETAIL_BLIND_WAIT,
+    DETAIL_SOURCE_LACKS,
+    DETAIL_CLOCKS_DISAGREE,
+    DETAIL_OR_RESOURCES,
     DETAIL_COUNT
 } Detail;
 
@@ -110,6 +114,12 @@ static inline bool reason_is_host_call(const Reason *reason)
 static inline bool reason_blames_call(const Reason *reason)
 {
     return reason_is_host_call(reason) || (reason->call != NONE && reason->blocker == NONE);
+}
+
+/* Other tools do not say whether the processes ran under MPS. */
+static inline Confidence op_time_slice_confidence(const Trace *trace, const Op *op)
+{
+    return op_process(trace, op)->source == SOURCE_CCSHIM ? CONFIDENCE_OBSERVED : CONFIDENCE_INFERRED;
 }
 
 /* For a finding: marks a wait on a communication kernel as exposed. */

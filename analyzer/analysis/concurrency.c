@@ -16,10 +16,10 @@ static void count_streams(const Analysis *analysis, const Gpu *gpu, Concurrency 
         }
         StreamUse *use = &figures->streams.items[places[op->stream]];
         use->kernels += op->is_kernel;
-        use->copies += !op->is_kernel;
+        use->copies += !op_computes(trace, op);
         time_add(&use->op_time, op->end - op->start);
         figures->kernels += op->is_kernel;
-        figures->copies += !op->is_kernel;
+        figures->copies += !op_computes(trace, op);
     }
     free(places);
 
@@ -34,9 +34,9 @@ static void count_streams(const Analysis *analysis, const Gpu *gpu, Concurrency 
 static void add_slice(Concurrency *figures, const Slice *slice)
 {
     Time length = slice->end - slice->start;
-    bool computing = slice->kernels > slice->communicating;
+    bool computing = slice->kernels > slice->communicating || slice->graphs;
     figures->span += length;
-    figures->busy += slice->kernels || slice->copies ? length : 0;
+    figures->busy += slice->kernels || slice->copies || slice->graphs ? length : 0;
     figures->kernel_busy += slice->kernels ? length : 0;
     figures->concurrent += slice->depth >= 2 ? length : 0;
     figures->max_concurrency = (uint64_t)max_of((int64_t)figures->max_concurrency, slice->depth);

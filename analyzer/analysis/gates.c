@@ -11,6 +11,7 @@ typedef struct {
     Index blocker, call, predecessor;
     Index untimed; /* the latest untimed marker on the way, with no operation after it */
     Cause cause;
+    bool is_inferred;
 } Gate;
 
 /* A hardware queue runs its commands in order, so one that waits holds all behind it. */
@@ -33,7 +34,7 @@ typedef struct {
     SuspectList suspects;
 } Walk;
 
-static const Gate no_gate = {LONG_AGO, NONE, NONE, NONE, NONE, CAUSE_NONE};
+static const Gate no_gate = {LONG_AGO, NONE, NONE, NONE, NONE, CAUSE_NONE, false};
 
 static Gate gate_through(const Walk *walk, const Edge *edge, Index own_call)
 {
@@ -41,8 +42,13 @@ static Gate gate_through(const Walk *walk, const Edge *edge, Index own_call)
     const Marker *marker = order_marker(order, edge->from);
     bool in_stream = edge->cause == CAUSE_SAME_STREAM;
     if (!marker)
-        return (Gate){walk->trace->ops.items[edge->from].end, edge->from, in_stream ? NONE : own_call,
-                      in_stream ? edge->from : NONE,          NONE,       edge->cause};
+        return (Gate){walk->trace->ops.items[edge->from].end,
+                      edge->from,
+                      in_stream ? NONE : own_call,
+                      in_stream ? edge->from : NONE,
+                      NONE,
+                      (Cause)edge->cause,
+                      edge->is_inferred};
 
     Gate gate = walk->marker_gates[edge->from - order->op_count];
     if (marker->kind == MARKER_UNTIMED)
@@ -54,7 +60,7 @@ static Gate gate_through(const Walk *walk, const Edge *edge, Index own_call)
     bool caught_barrier = gate.cause == CAUSE_DEFAULT_STREAM && marker->stream != NONE &&
                           walk->trace->streams.items[marker->stream].kind == CCT_STREAM_LEGACY;
     if (gate.blocker != NONE && !caught_barrier) {
-        gate.cause = edge->cause;
+        gate.cause = (Cause)edge->cause;
         gate.call = edge->cause == CAUSE_DEFAULT_STREAM ? marker->call : own_call;
     }
     return gate;
@@ -201,6 +207,7 @@ static void visit_op(Walk *walk, Index index)
     verdict->predecessor = gate.predecessor;
     verdict->order_blocker = gate.blocker;
     verdict->order_call = gate.call;
+    verdict->order_is_inferred = gate.is_inferred;
     verdict->order_cause = (uint8_t)gate.cause;
     verdict->is_late = op->start - max_of(verdict->issued + op_process(walk->trace, op)->lag, gate.time) > HAND_OVER;
     note_untimed_done(walk, gate.untimed, op->start);
@@ -241,7 +248,7 @@ SuspectList gates_open(Analysis *analysis)
         (*node < order->op_count ? visit_op : visit_marker)(&walk, *node);
 
     FOR_EACH (suspects, walk.suspects) {
-        if (order->follows_host_node[suspects->op]) {
+        if (order->marks[suspects->op] & MARK_FOLLOWS_HOST_NODE) {
             suspects->untimed = analysis->trace->ops.items[suspects->op].call;
             continue;
         }

@@ -43,11 +43,13 @@ static bool surely_waited(const Call *call, Split split)
                      : split.wait >= MILLISECOND / 2 && split.rest <= split.wait / 20;
 }
 
-static bool is_polling_loop(const Call *call, Split split)
+static bool is_polling_loop(const Trace *trace, const Call *call, Split split)
 {
     if (!(call->flags & CCT_FLAG_WAS_BUSY) || call->value < POLLING_LOOP_QUERIES)
         return false;
     Time period = (call->end - call->start) / call->value;
+    if (call_is_foreign(trace, call)) /* their answers are not recorded, and allocators ask in bursts too */
+        return split.wait > SLOW_CALL && split.rest <= 2 * period + HAND_OVER;
     return period < HAND_OVER || (split.wait && split.rest <= 2 * period + HAND_OVER);
 }
 
@@ -69,6 +71,15 @@ static bool copies_in_call(const Analysis *analysis, const Call *call, Index own
                               op_signature(analysis->trace, analysis_op(analysis, own_op))->is_pageable);
 }
 
+/* Some tools lose most of a graph's kernels, and the GPU then only seems idle while the host waits. */
+static bool outlasts_its_graph(const Analysis *analysis, Index index)
+{
+    const Call *call = &analysis->trace->calls.items[index];
+    const Op *last = analysis_op(analysis, analysis->order.awaited[index]);
+    return last && last->node && call_is_foreign(analysis->trace, call) &&
+           call->end - max_of(call->start, last->end) > MILLISECOND;
+}
+
 static Reason waited(Cause cause, Detail detail, Index call, Split split)
 {
     return reason_of(cause, detail, CONFIDENCE_OBSERVED, split.op, call);
@@ -80,7 +91,8 @@ static Reason classify_issuing(const Analysis *analysis, Index index, Index own_
     const Call *call = &analysis->trace->calls.items[index];
     Split own = split_at_end_of(analysis, call, own_op);
     if (call->found_queue_full && call->end - call->start > HAND_OVER)
-        return reason_of(CAUSE_LAUNCH_QUEUE_FULL, DETAIL_NONE, CONFIDENCE_OBSERVED, NONE, index);
+        return reason_of(CAUSE_LAUNCH_QUEUE_FULL, DETAIL_NONE,
+                         call->is_guessed ? CONFIDENCE_INFERRED : CONFIDENCE_OBSERVED, NONE, index);
     if (copies_in_call(analysis, call, own_op)) {
         Split ahead = split_at_end_of(analysis, call, analysis->verdicts[own_op].order_blocker);
         if (ahead.wait > HAND_OVER || mostly_waited(own))
@@ -91,6 +103,10 @@ static Reason classify_issuing(const Analysis *analysis, Index index, Index own_
         return waited(CAUSE_IMPLICIT_SYNC, DETAIL_LOCAL_MEMORY, index, drain);
     } else if (call->loaded_code && drain.wait > SLOW_CALL && drain.wait >= drain.rest) {
         return waited(CAUSE_LAZY_LOADING, DETAIL_NONE, index, drain);
+    } else if (call_is_foreign(analysis->trace, call) && call->kind == CCT_CALL_LAUNCH && own.wait &&
+               own.rest < HAND_OVER &&
+               analysis_op(analysis, own_op)->end - analysis_op(analysis, own_op)->start > SLOW_CALL) {
+        return reason_of(CAUSE_IMPLICIT_SYNC, DETAIL_LAUNCH_BLOCKING, CONFIDENCE_INFERRED, own_op, index);
     }
     return reason_plain(CAUSE_NONE, DETAIL_NONE);
 }
@@ -106,11 +122,13 @@ Reason host_call_classify(const Analysis *analysis, Index index, Index own_op)
     bool queries = call->kind == CCT_CALL_STREAM_QUERY || call->kind == CCT_CALL_EVENT_QUERY;
 
     if (queries) {
-        if (is_polling_loop(call, split))
+        if (is_polling_loop(analysis->trace, call, split))
             return waited(CAUSE_HOST_SYNC, DETAIL_CALL, index, split);
         if (call->value > 1) /* the time between occasional queries is the program's own */
             return reason_plain(duration > MILLISECOND ? CAUSE_HOST_GAP : CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
     } else if (call_is_explicit_wait(call)) {
+        if (outlasts_its_graph(analysis, index))
+            return reason_plain(CAUSE_UNEXPLAINED, DETAIL_RECORDS_LOST);
         /* A long one may have waited for what leaves no record, such as a host function. */
         if (split.wait || duration > SLOW_CALL)
             return waited(CAUSE_HOST_SYNC, DETAIL_CALL, index, split);

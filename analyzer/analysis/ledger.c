@@ -85,8 +85,8 @@ static Reason reason_of_wait(const Books *books, const Wait *wait)
         return reason_of(CAUSE_LAUNCH_LATENCY, DETAIL_NONE, CONFIDENCE_INFERRED, NONE, NONE);
     if (wait->kind == WAIT_VERDICT || (!verdict->is_late && verdict->reason.cause == verdict->order_cause))
         return verdict->reason;
-    return reason_of((Cause)verdict->order_cause, DETAIL_NONE, CONFIDENCE_OBSERVED, verdict->order_blocker,
-                     verdict->order_call);
+    return reason_of((Cause)verdict->order_cause, DETAIL_NONE, verdict_order_confidence(verdict),
+                     verdict->order_blocker, verdict->order_call);
 }
 
 static void end_by(Charge *charge, Time time)
@@ -136,8 +136,11 @@ static bool charge_hand_over(Books *books, const Slice *slice, Charge *charge)
     GateKind gate = causes[charge->reason.cause].gate;
     Time hand_over_start = op->start - HAND_OVER - op_process(books->trace, op)->lag;
     end_by(charge, hand_over_start);
-    if (now < hand_over_start && !slice->kernels && !slice->copies)
-        charge->reason = reason_plain(CAUSE_UNEXPLAINED, op->call == NONE ? DETAIL_NO_LAUNCH_RECORD : DETAIL_RULED_OUT);
+    if (now < hand_over_start && !slice->kernels && !slice->copies && !slice->graphs)
+        charge->reason = reason_plain(CAUSE_UNEXPLAINED, op->call == NONE ? DETAIL_NO_LAUNCH_RECORD
+                                                         : call_is_foreign(books->trace, op_call(books->trace, op))
+                                                             ? DETAIL_SOURCE_LACKS
+                                                             : DETAIL_RULED_OUT);
     else if (gate == GATE_HOST || charge->reason.cause == CAUSE_NONE)
         charge->reason = op->call == NONE ? reason_plain(CAUSE_UNEXPLAINED, DETAIL_NO_LAUNCH_RECORD)
                                           : reason_plain(CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
@@ -150,7 +153,7 @@ static void charge_host(Books *books, Charge *charge)
     Time now = charge->time.start;
     books->next_kernel = (size_t)max_of((int64_t)books->next_kernel, (int64_t)books->next_issued);
     while (books->next_kernel < gpu->by_issue.count &&
-           !analysis_op(books->analysis, gpu->by_issue.items[books->next_kernel])->is_kernel)
+           !op_computes(books->trace, analysis_op(books->analysis, gpu->by_issue.items[books->next_kernel])))
         books->next_kernel++;
     if (books->next_kernel == gpu->by_issue.count) {
         charge->reason = reason_plain(CAUSE_NO_MORE_WORK, DETAIL_NONE);
@@ -193,6 +196,8 @@ static bool has_room_beside(const Books *books, Charge *charge)
 
 static GpuState find_state(const Books *books, const Slice *slice, Charge *charge)
 {
+    if (slice->graphs)
+        return STATE_UNKNOWN;
     if (!slice->kernels)
         return slice->copies ? STATE_COPYING : STATE_IDLE;
     if (slice->shapeless)
@@ -216,7 +221,9 @@ static void charge_from(Books *books, const Slice *slice, Time now, Charge *char
     end_by(charge, books->gpu->warm_up_end);
     if (slice->depth == 1 && slice->kernels > 1) {
         charge->waiter = slice->latest_kernel;
-        charge->reason = reason_plain(CAUSE_TIME_SLICE, DETAIL_NONE);
+        charge->reason =
+            reason_of(CAUSE_TIME_SLICE, DETAIL_NONE,
+                      op_time_slice_confidence(books->trace, analysis_op(books->analysis, charge->waiter)), NONE, NONE);
     } else if (!charge_nearest_wait(books, charge) && !charge_hand_over(books, slice, charge)) {
         charge_host(books, charge);
     }

@@ -1,5 +1,6 @@
 #include "analysis/order.h"
 
+#include "analysis/inference.h"
 #include "analysis/issue.h"
 
 enum {
@@ -8,7 +9,9 @@ enum {
 
 typedef struct {
     Index tail, seen_legacy, seen_barrier;
-    Index capture; /* the stream that began the capture it is in, or NONE */
+    Index capture;    /* the stream that began the capture it is in, or NONE */
+    Index blind_wait; /* the call, if the last since its last operation lacks its event's record */
+    Index last_launch;
     bool legacy_must_wait;
 } StreamState;
 
@@ -19,7 +22,7 @@ typedef struct {
 
 typedef struct {
     Index node, capture;
-    bool is_timed, is_foreign;
+    bool is_timed, is_foreign, is_known; /* foreign: of another process; known: its creation was seen */
 } EventState;
 
 typedef struct {
@@ -32,6 +35,8 @@ typedef struct {
     KeyedArray graph_ops; /* of the graph launch in hand, by node */
     ARRAY(uint64_t) to_visit;
     bool *added; /* for each operation */
+    KeyedArray ends;
+    Index *streamless_waits; /* for each process: the last event wait whose stream is not known, or NONE */
 } Builder;
 
 static Index open_node(Builder *builder, Index node)
@@ -53,8 +58,15 @@ static void depend(Builder *builder, Index from, Cause cause)
 {
     if (from == NONE)
         return;
-    ARRAY_ADD(builder->order->edges, {from, cause});
+    ARRAY_ADD(builder->order->edges, {from, (uint8_t)cause, false});
     builder->order->nodes.items[*ARRAY_LAST(builder->order->sequence)].edge_count++;
+}
+
+static void depend_by_inference(Builder *builder, Index from, Cause cause)
+{
+    depend(builder, from, cause);
+    if (from != NONE)
+        ARRAY_LAST(builder->order->edges)->is_inferred = true;
 }
 
 /* A green context is synchronized with its parent. */
@@ -138,11 +150,33 @@ static Index open_op(Builder *builder, Index index)
     return open_node(builder, index);
 }
 
+/* For the node last opened, which is `op` or begins its graph. */
+static void follow_blind_wait(Builder *builder, Index stream, Index op)
+{
+    const Trace *trace = builder->trace;
+    StreamState *state = &builder->streams[stream];
+    Index wait = state->blind_wait, streamless = builder->streamless_waits[trace->streams.items[stream].process];
+    if (streamless != NONE && (state->last_launch == NONE || streamless > state->last_launch) &&
+        (wait == NONE || streamless > wait))
+        wait = streamless;
+    state->blind_wait = NONE;
+    state->last_launch = trace->ops.items[op].call;
+    if (wait == NONE)
+        return;
+    builder->order->marks[op] |= MARK_FOLLOWS_BLIND_WAIT;
+    Index source = call_is_foreign(trace, &trace->calls.items[wait])
+                       ? inference_event_source(trace, &builder->ends, op, wait)
+                       : NONE;
+    if (source != NONE && builder->added[source])
+        depend_by_inference(builder, source, CAUSE_EVENT_WAIT);
+}
+
 static void add_op(Builder *builder, Index index)
 {
     const Op *op = &builder->trace->ops.items[index];
     const Call *call = op_call(builder->trace, op);
     append(builder, op->stream, open_op(builder, index));
+    follow_blind_wait(builder, op->stream, index);
     if (call && call->flags & CCT_FLAG_LAUNCH_EVENT)
         event_of(builder, call)->node = index;
 }
@@ -162,7 +196,8 @@ static void depend_on_graph_nodes(Builder *builder, Index process, uint64_t node
             if (edge->process != process || edge->dependency == previous)
                 continue;
             previous = edge->dependency;
-            builder->order->follows_host_node[*ARRAY_LAST(builder->order->sequence)] |= edge->dependency_runs_on_host;
+            builder->order->marks[*ARRAY_LAST(builder->order->sequence)] |=
+                edge->dependency_runs_on_host ? MARK_FOLLOWS_HOST_NODE : 0;
             size_t place = COUNT_BELOW(builder->graph_ops, (int64_t)previous);
             if (place == builder->graph_ops.count || builder->graph_ops.items[place].key != (int64_t)previous) {
                 ARRAY_ADD(builder->to_visit, previous);
@@ -182,6 +217,7 @@ static void add_graph_launch(Builder *builder, const Call *call, const Keyed *op
     Index process = call_process(trace, call), begin = append_marker(builder, call, MARKER_PASSING);
     Index *last_run = map_slot(&builder->last_graph_runs, KEY(process, call->object));
     depend(builder, *last_run, CAUSE_GRAPH_EDGE); /* an executable graph never overlaps itself */
+    follow_blind_wait(builder, call->stream, ops[0].index);
 
     builder->graph_ops.count = 0;
     for (size_t i = 0; i < count; i++)
@@ -190,6 +226,9 @@ static void add_graph_launch(Builder *builder, const Call *call, const Keyed *op
     for (size_t i = 0; i < count; i++) {
         Index node = open_op(builder, ops[i].index);
         depend_on_graph_nodes(builder, process, trace->ops.items[node].node);
+        if (call_is_foreign(trace, call))
+            depend_by_inference(builder, inference_graph_source(trace, &builder->ends, node, builder->added),
+                                CAUSE_GRAPH_EDGE);
         if (!builder->order->nodes.items[node].edge_count)
             depend(builder, begin, CAUSE_SAME_STREAM);
     }
@@ -216,6 +255,8 @@ static void wait_for_event(Builder *builder, const Call *call)
         return;
     append_marker(builder, call, event->is_foreign ? MARKER_UNTIMED : MARKER_PASSING);
     depend(builder, event->node, CAUSE_EVENT_WAIT);
+    if (event->node == NONE && !event->is_known)
+        stream->blind_wait = (Index)(call - builder->trace->calls.items);
 }
 
 static void end_capture(Builder *builder, Index origin)
@@ -270,13 +311,30 @@ static void depend_on_context(Builder *builder, Index context)
             depend(builder, builder->streams[i].tail, CAUSE_SAME_STREAM);
 }
 
+/* False for a call of another tool's trace that names no event or stream, and so has no place in the graph. */
+static bool has_target(Builder *builder, const Call *call)
+{
+    Index index = (Index)(call - builder->trace->calls.items);
+    bool on_event = call->kind == CCT_CALL_EVENT_SYNC || call->kind == CCT_CALL_EVENT_QUERY;
+    bool on_stream = call->kind == CCT_CALL_STREAM_SYNC || call->kind == CCT_CALL_STREAM_QUERY;
+    if (call->kind == CCT_CALL_EVENT_WAIT && call->stream == NONE)
+        builder->streamless_waits[call_process(builder->trace, call)] = index;
+    if ((on_event && event_of(builder, call)->node == NONE) || (on_stream && call->stream == NONE)) {
+        builder->order->awaited[index] = inference_awaited(builder->trace, &builder->ends, index);
+        return false;
+    }
+    return call->kind != CCT_CALL_EVENT_RECORD || call->object;
+}
+
 static void add_call(Builder *builder, const Call *call)
 {
+    if (call_is_foreign(builder->trace, call) && !has_target(builder, call))
+        return;
     switch (call->kind) {
     case CCT_CALL_EVENT_CREATE: {
         bool foreign = strstr(trace_text(builder->trace, call->driver_name), "Ipc") != NULL;
         *event_of(builder, call) =
-            (EventState){NONE, NONE, !foreign && !(call->value & CCT_EVENT_TIMING_DISABLED), foreign};
+            (EventState){NONE, NONE, !foreign && !(call->value & CCT_EVENT_TIMING_DISABLED), foreign, true};
         break;
     }
     case CCT_CALL_EVENT_SYNC:
@@ -331,7 +389,7 @@ static size_t add_place(Builder *builder, int64_t place, const Keyed *ops, size_
 Order order_build(const Trace *trace)
 {
     Order order = {.op_count = (Index)trace->ops.count,
-                   .follows_host_node = memory_new(trace->ops.count, sizeof(bool)),
+                   .marks = memory_new(trace->ops.count, 1),
                    .awaited = memory_new_indices(trace->calls.count)};
     order.nodes.items = memory_new(trace->ops.count, sizeof(Node));
     order.nodes.count = order.nodes.capacity = trace->ops.count;
@@ -339,9 +397,11 @@ Order order_build(const Trace *trace)
                        .order = &order,
                        .streams = memory_new(trace->streams.count, sizeof(StreamState)),
                        .contexts = memory_new(trace->contexts.count + 1, sizeof(ContextState)),
+                       .ends = inference_ends(trace),
+                       .streamless_waits = memory_new_indices(trace->processes.count),
                        .added = memory_new(trace->ops.count, sizeof(bool))};
     for (size_t i = 0; i < trace->streams.count; i++)
-        builder.streams[i] = (StreamState){NONE, NONE, NONE, NONE, false};
+        builder.streams[i] = (StreamState){NONE, NONE, NONE, NONE, NONE, NONE, false};
     for (size_t i = 0; i <= trace->contexts.count; i++)
         builder.contexts[i] = (ContextState){NONE, NONE, NONE, {0}};
 
@@ -356,6 +416,8 @@ Order order_build(const Trace *trace)
                       builder.streams,
                       builder.contexts,
                       builder.added,
+                      builder.ends.items,
+                      builder.streamless_waits,
                       builder.events.items,
                       builder.graph_ops.items,
                       builder.to_visit.items};
@@ -373,7 +435,7 @@ void order_free(Order *order)
     free(order->markers.items);
     free(order->edges.items);
     free(order->sequence.items);
-    free(order->follows_host_node);
+    free(order->marks);
     free(order->awaited);
 }
 

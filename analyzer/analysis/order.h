@@ -20,21 +20,27 @@ typedef struct {
 
 typedef struct {
     Index from;
-    Cause cause;
+    uint8_t cause; /* Cause */
+    bool is_inferred;
 } Edge;
 
 typedef struct {
     Index first_edge, edge_count;
 } Node;
 
+typedef enum {
+    MARK_FOLLOWS_HOST_NODE = 1 << 0,  /* in its graph, with no other operation between */
+    MARK_FOLLOWS_BLIND_WAIT = 1 << 1, /* may wait for an event whose record the trace lacks */
+} OpMark;
+
 typedef struct {
     Index op_count;
     ARRAY(Node) nodes;
     ARRAY(Marker) markers;
     ARRAY(Edge) edges;
-    Indices sequence;        /* every node, in the order of issue; each comes after all that it waits for */
-    bool *follows_host_node; /* for each operation: in its graph, with no other operation between */
-    Index *awaited; /* for each call: the last to end of the operations issued before it in its context, or NONE */
+    Indices sequence; /* every node, in the order of issue; each comes after all that it waits for */
+    uint8_t *marks;   /* for each operation: OpMark */
+    Index *awaited;   /* for each call: the last to end of the operations issued before it in its context, or NONE */
 } Order;
 
 Order order_build(const Trace *trace);

@@ -240,7 +240,8 @@ Opening room_find_opening(const Analysis *analysis, Index waiter, const Indices 
 {
     const Op *op = analysis_op(analysis, waiter);
     Footprint footprint = *analysis_footprint(analysis, waiter);
-    if (!op->is_kernel && !op->on_copy_engine && !signature_crosses_the_bus(op_signature(analysis->trace, op)))
+    if (!op_computes(analysis->trace, op) && !op->on_copy_engine &&
+        !signature_crosses_the_bus(op_signature(analysis->trace, op)))
         footprint = footprint_of_driver_kernel(&analysis->trace->gpus.items[op->gpu].limits);
     Time probes[MAX_PROBES];
     size_t count = choose_probes(analysis, op, recent, probes);
@@ -262,6 +263,8 @@ RoomBeside room_beside(const Analysis *analysis, Index waiter, Index blocker, co
         MAX_KERNELS_PLACED = 8
     };
     const Op *op = analysis_op(analysis, waiter), *other = analysis_op(analysis, blocker);
+    if (op_signature(analysis->trace, op)->is_whole_graph || op_signature(analysis->trace, other)->is_whole_graph)
+        return ROOM_UNKNOWN;
     if (!op->is_kernel || !other->is_kernel || other->gpu != op->gpu)
         return ROOM_YES;
     const Footprint *own = analysis_footprint(analysis, waiter), *running = analysis_footprint(analysis, blocker);

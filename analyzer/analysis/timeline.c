@@ -44,7 +44,7 @@ static void count(Timeline *timeline, Index index, int step)
         slice->stream_bits = (slice->stream_bits & ~(1U << bit)) | (uint32_t)(timeline->per_bit[bit] > 0) << bit;
     }
     if (!op->is_kernel) {
-        slice->copies += (uint32_t)step;
+        *(op_computes(trace, op) ? &slice->graphs : &slice->copies) += (uint32_t)step;
         return;
     }
     const Footprint *footprint = analysis_footprint(timeline->analysis, index);

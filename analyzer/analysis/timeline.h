@@ -7,7 +7,7 @@
 
 typedef struct {
     Time start, end;
-    uint32_t kernels, copies, communicating, shapeless;
+    uint32_t kernels, copies, graphs, communicating, shapeless;
     uint32_t depth;                           /* kernels that truly run at once: of the context that has most */
     Index only_kernel;                        /* valid where `kernels` is 1 */
     Index latest_kernel;                      /* the last to have started, running or not */

@@ -3,6 +3,8 @@
 #include "model/sort.h"
 #include "model/task.h"
 
+#define CLOCKS_AGREE (50 * MICROSECOND)
+
 enum {
     MAX_RECENT = 300
 }; /* more than any GPU runs at once */
@@ -20,12 +22,17 @@ static Reason unexplained(Detail detail)
     return reason_plain(CAUSE_UNEXPLAINED, detail);
 }
 
-static Reason order_reason(const Judge *judge, const Verdict *verdict)
+static Reason order_reason(const Judge *judge, Index index)
 {
-    bool on_memory =
-        verdict->order_call != NONE && judge->trace->calls.items[verdict->order_call].kind == CCT_CALL_MEMORY_WAIT;
-    return reason_of((Cause)verdict->order_cause, on_memory ? DETAIL_MEMORY_WAIT : DETAIL_NONE, CONFIDENCE_OBSERVED,
-                     verdict->order_blocker, verdict->order_call);
+    const Verdict *verdict = &judge->analysis->verdicts[index];
+    Detail detail = DETAIL_NONE;
+    if (verdict->order_call != NONE && judge->trace->calls.items[verdict->order_call].kind == CCT_CALL_MEMORY_WAIT)
+        detail = DETAIL_MEMORY_WAIT;
+    else if (verdict->order_is_inferred && verdict->order_cause == CAUSE_EVENT_WAIT &&
+             room_find_opening(judge->analysis, index, &judge->recent).time > LONG_AGO)
+        detail = DETAIL_OR_RESOURCES;
+    return reason_of((Cause)verdict->order_cause, detail, verdict_order_confidence(verdict), verdict->order_blocker,
+                     verdict->order_call);
 }
 
 static bool starts_beside_another(const Judge *judge, const Op *op)
@@ -45,6 +52,8 @@ static Reason judge_host(const Judge *judge, Index index)
     Time from = judge->stretch_starts[index - judge->first_op];
     if (from == NEVER || op->call == NONE)
         return reason_plain(CAUSE_NONE, DETAIL_NONE);
+    if (op->start < op_call(judge->trace, op)->start - CLOCKS_AGREE)
+        return unexplained(DETAIL_CLOCKS_DISAGREE);
     return host_explain(judge->analysis, index, from, starts_beside_another(judge, op));
 }
 
@@ -57,16 +66,16 @@ static Reason judge_prompt(const Judge *judge, Index index)
     bool queued_in_call = call && !op->is_kernel && op->start <= call->end && verdict->ordered > call->start &&
                           times_agree(verdict->ordered, op->start);
     if (verdict->ordered > verdict->issued || queued_in_call)
-        return order_reason(judge, verdict);
+        return order_reason(judge, index);
     return judge_host(judge, index);
 }
 
 static Reason find_copy_ahead(const Judge *judge, const Op *op)
 {
     CctTransferKind kind = op_signature(judge->trace, op)->transfer;
-    for (size_t i = judge->recent.count; !op->is_kernel && i-- > 0;) {
+    for (size_t i = judge->recent.count; !op_computes(judge->trace, op) && i-- > 0;) {
         const Op *other = analysis_op(judge->analysis, judge->recent.items[i]);
-        if (!other->is_kernel && other->stream != op->stream && times_agree(other->end, op->start) &&
+        if (!op_computes(judge->trace, other) && other->stream != op->stream && times_agree(other->end, op->start) &&
             (op_signature(judge->trace, other)->transfer == kind || (op->channel && other->channel == op->channel)))
             return reason_of(CAUSE_COPY_ENGINE, DETAIL_NONE, CONFIDENCE_OBSERVED, judge->recent.items[i], NONE);
     }
@@ -83,7 +92,7 @@ static Reason find_other_context(const Judge *judge, const Op *op)
     for (const Op *other = op; other-- > first && op - other <= MAX_RECENT;)
         if (other->is_kernel && other->end > op->start - CONTEXT_SWITCH &&
             op_context(judge->trace, other)->turn != op_context(judge->trace, op)->turn)
-            return reason_of(CAUSE_TIME_SLICE, DETAIL_NONE, CONFIDENCE_OBSERVED,
+            return reason_of(CAUSE_TIME_SLICE, DETAIL_NONE, op_time_slice_confidence(judge->trace, op),
                              (Index)(other - judge->trace->ops.items), NONE);
     return unexplained(DETAIL_NONE);
 }
@@ -153,7 +162,10 @@ static Reason judge_late(const Judge *judge, Index index, const Suspects *suspec
         return fed_by_launch(judge, index);
 
     Opening room = room_find_opening(judge->analysis, index, &judge->recent);
-    if (room.time > LONG_AGO && (suspects->untimed == NONE || is_pinned_in_time(judge, &room.reason, op)))
+    bool may_wait_unseen = suspects->untimed != NONE || judge->analysis->order.marks[index] & MARK_FOLLOWS_BLIND_WAIT;
+    if (may_wait_unseen && call_is_foreign(judge->trace, call))
+        room.reason.confidence = CONFIDENCE_INFERRED;
+    if (room.time > LONG_AGO && (!may_wait_unseen || is_pinned_in_time(judge, &room.reason, op)))
         return room.reason;
     if (queued)
         return suspects->queue.reason;
@@ -170,6 +182,10 @@ static Reason judge_late(const Judge *judge, Index index, const Suspects *suspec
         return fed_by_launch(judge, index);
     if (index == judge->first_op)
         return reason_plain(CAUSE_NONE, DETAIL_NONE);
+    if (judge->analysis->order.marks[index] & MARK_FOLLOWS_BLIND_WAIT && !call_is_foreign(judge->trace, call))
+        return unexplained(DETAIL_BLIND_WAIT);
+    if (call_is_foreign(judge->trace, call))
+        return unexplained(DETAIL_SOURCE_LACKS);
     return unexplained(room_is_ruled_out(judge, index) ? DETAIL_RULED_OUT : DETAIL_ROOM_NOT_KNOWN);
 }
 
@@ -218,12 +234,12 @@ static Time *find_stretch_starts(const Analysis *analysis, Index gpu)
         const Op *op = analysis_op(analysis, *index);
         const Call *call = op_call(analysis->trace, op);
         if (!op->node || op->call != last_call || last_kernel == NEVER)
-            start = op->is_kernel ? last_kernel : last_op;
+            start = op_computes(analysis->trace, op) ? last_kernel : last_op;
         starts[*index - analysis->trace->gpus.items[gpu].first_op] = start;
         last_call = op->call;
         last_op = analysis->verdicts[*index].issued;
         /* A launch that blocked on a full queue delays the next, which may be another stream's. */
-        if (op->is_kernel)
+        if (op_computes(analysis->trace, op))
             last_kernel = call && call->found_queue_full ? min_of(call->start, last_op) : last_op;
     }
     return starts;

@@ -64,9 +64,3 @@ bool cli_find_shim(char path[PATH_MAX])
     free(candidate);
     return found;
 }
-
-char *cli_scratch_name(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return memory_printf("%s/ccshim.XXXXXX", folder && *folder == '/' ? folder : "/tmp");
-}

@@ -40,7 +40,4 @@ bool cli_parse_count(const char *text, uint64_t most, uint64_t *count);
 #define NO_SHIM "libccshim.so is not in ../lib from this program. It is built where there is a CUDA toolkit."
 bool cli_find_shim(char path[PATH_MAX]);
 
-/* A pattern for mkstemp or mkdtemp. The caller frees it. */
-char *cli_scratch_name(void);
-
 #endif

@@ -140,7 +140,7 @@ static void check_recording(char *path)
 
 static void try_recording(const char *shim)
 {
-    char *folder = cli_scratch_name();
+    char *folder = memory_scratch_name();
     if (!mkdtemp(folder)) {
         say(false, "scratch", "cannot create %s: %s. Set TMPDIR to a folder you can write to.", folder,
             strerror(errno));

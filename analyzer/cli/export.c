@@ -1,26 +1,14 @@
 #include "cli/input.h"
 
+#include "read/formats.h"
+
 #include <errno.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 static bool write_compressed(void *file, const char *bytes, size_t size)
 {
     return gzwrite(file, bytes, (unsigned)size) == (int)size;
-}
-
-/* A slip such as `ccshim export -o *.cctrace` must not cost a recording. */
-static bool holds_a_trace(const char *path)
-{
-    struct stat status;
-    char magic[CCT_MAGIC_SIZE];
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
-    if (!file)
-        return false;
-    bool is_trace = fread(magic, sizeof magic, 1, file) == 1 && memcmp(magic, CCT_MAGIC, sizeof magic) == 0;
-    fclose(file);
-    return is_trace;
 }
 
 static int write_file(const char *path, const Analysis *analysis)
@@ -56,7 +44,7 @@ static int export_traces(int argc, char **argv)
     }
     if (optind == argc || !output)
         return cli_fail("export needs a trace and -o FILE. Example: %s", export_verb.example);
-    if (holds_a_trace(output))
+    if (formats_is_recording(output))
         return cli_fail("%s is a recording, and would be lost. Give -o another name.", output);
 
     Input input;

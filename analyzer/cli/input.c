@@ -1,7 +1,9 @@
 #include "cli/input.h"
 
+#include "cli/meter.h"
+#include "model/progress.h"
 #include "model/words.h"
-#include "read/cctrace.h"
+#include "read/formats.h"
 
 enum {
     NAMES_LISTED = 8
@@ -44,9 +46,9 @@ static char *check_range(const Trace *trace, const char *wanted)
             *seen = (Index)count++;
         }
     }
-    char *error =
-        found ? NULL
-              : memory_printf("no NVTX range is named '%s'. The trace has %s.", wanted, count ? names.text : "none");
+    char *error = found ? NULL
+                        : memory_printf("no NVTX range or annotation is named '%s'. The trace has %s.", wanted,
+                                        count ? names.text : "none");
     map_free(&listed);
     free(names.text);
     return error;
@@ -86,16 +88,17 @@ static char *refuse_missing_kernels(const Trace *trace)
     return NULL;
 }
 
-char *input_read(Input *input, const Paths *paths, const Selection *selection)
+static char *read_and_analyse(Input *input, const Paths *paths, const Selection *selection)
 {
     Trace *trace = &input->trace;
     *input = (Input){0};
     FOR_EACH (path, *paths) {
-        char *cause = cctrace_read(trace, *path), *error = cause ? memory_printf("%s: %s", *path, cause) : NULL;
+        char *cause = formats_read(trace, *path), *error = cause ? memory_printf("%s: %s", *path, cause) : NULL;
         free(cause);
         if (error)
             return error;
     }
+    progress_begin("analysing", 0);
     trace_link(trace);
     char *error = refuse_missing_kernels(trace);
     if (error || (selection->range && (error = check_range(trace, selection->range))))
@@ -106,6 +109,14 @@ char *input_read(Input *input, const Paths *paths, const Selection *selection)
     for (size_t i = 0; i < trace->gpus.count; i++)
         anything_selected |= input->analysis.gpus[i].is_selected;
     return anything_selected ? NULL : refuse_empty_selection(trace);
+}
+
+char *input_read(Input *input, const Paths *paths, const Selection *selection)
+{
+    meter_start();
+    char *error = read_and_analyse(input, paths, selection);
+    meter_stop();
+    return error;
 }
 
 int input_load(Input *input, char *const *arguments, size_t count, const Selection *selection)

@@ -1,6 +1,7 @@
 #include "cli/job_input.h"
 
 #include "analysis/job.h"
+#include "cli/meter.h"
 #include "read/names.h"
 #include "read/reports.h"
 
@@ -93,6 +94,7 @@ static void add_group(Gatherer *gatherer, const Paths *paths, Index first, const
 
 void job_input_add_traces(Job *job, Paths *paths, const Selection *selection)
 {
+    meter_start();
     Gatherer gatherer = {.job = job, .singles = memory_new(paths->count, sizeof(Single))};
     for (Index i = 0; i < paths->count; i++) {
         gatherer.singles[i].group = i;
@@ -111,6 +113,7 @@ void job_input_add_traces(Job *job, Paths *paths, const Selection *selection)
     }
     for (Index i = 0; i < paths->count; i++)
         add_group(&gatherer, paths, i, selection);
+    meter_stop();
 
     size_t kept = 0;
     for (size_t i = 0; i < paths->count; i++) {

@@ -103,7 +103,7 @@ static int record_and_report(char **command)
     char shim[PATH_MAX];
     if (!cli_find_shim(shim))
         return cli_fail(NO_SHIM);
-    char *list_path = cli_scratch_name();
+    char *list_path = memory_scratch_name();
     int descriptor = mkostemp(list_path, O_CLOEXEC), status;
     FILE *list = descriptor < 0 ? NULL : fdopen(descriptor, "rb");
     if (list) {

@@ -47,6 +47,12 @@ char *memory_printf(const char *format, ...)
     return text;
 }
 
+char *memory_scratch_name(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return memory_printf("%s/ccshim.XXXXXX", folder && *folder == '/' ? folder : "/tmp");
+}
+
 void *memory_grow(void *items, size_t count, size_t *capacity, size_t size)
 {
     /* Half of an Index's range, so that two arrays can share one numbering. */

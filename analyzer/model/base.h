@@ -74,6 +74,9 @@ Index *memory_new_indices(size_t count) __attribute__((returns_nonnull));
 /* The caller frees the result. */
 char *memory_printf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
+/* A pattern for mkstemp or mkdtemp. The caller frees it. */
+char *memory_scratch_name(void) __attribute__((returns_nonnull));
+
 /* Returns `items`, moved if need be, with room for one more than `count`. */
 void *memory_grow(void *items, size_t count, size_t *capacity, size_t size) __attribute__((returns_nonnull));
 

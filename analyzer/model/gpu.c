@@ -87,3 +87,28 @@ bool gpu_limits_of_capability(uint32_t major, uint32_t minor, GpuLimits *limits)
     }
     return false;
 }
+
+static void prefer_reported(uint32_t *limit, uint32_t reported)
+{
+    if (reported && reported <= 1 << 24)
+        *limit = reported;
+}
+
+GpuLimits gpu_limits_as_reported(const GpuLimits *reported)
+{
+    GpuLimits limits = {.sms = reported->sms};
+    /* A GPU newer than our table reports its sizes, and is taken to round them as the newest that we know. */
+    bool known = gpu_limits_of_capability(reported->major, reported->minor, &limits) ||
+                 (reported->warps_per_sm && gpu_limits_of_capability(12, 0, &limits));
+    if (!known || limits.sms > MAX_SMS)
+        return (GpuLimits){0};
+    limits.major = reported->major;
+    limits.minor = reported->minor;
+    prefer_reported(&limits.warps_per_sm, reported->warps_per_sm);
+    prefer_reported(&limits.blocks_per_sm, reported->blocks_per_sm % 256);
+    prefer_reported(&limits.registers_per_sm, reported->registers_per_sm);
+    prefer_reported(&limits.shared_per_sm, reported->shared_per_sm);
+    prefer_reported(&limits.registers_per_block, reported->registers_per_block);
+    prefer_reported(&limits.threads_per_block, reported->threads_per_block);
+    return limits;
+}

@@ -27,6 +27,9 @@ typedef struct {
 /* Fills all but `sms` from the compute capability. False, with `limits` untouched, for one that we do not know. */
 bool gpu_limits_of_capability(uint32_t major, uint32_t minor, GpuLimits *limits);
 
+/* The capability's limits, with those in their place that `reported` has. All 0 if they cannot be told. */
+GpuLimits gpu_limits_as_reported(const GpuLimits *reported);
+
 typedef struct {
     uint32_t grid[3], block[3], cluster[3]; /* all 0 where the source has none */
     uint32_t max_active_clusters;           /* 0 if not known */

@@ -9,6 +9,7 @@ enum {
     ID_DEVICE,
     ID_CONTEXT,
     ID_STREAM,
+    ID_STREAM_IN_CONTEXT,
     ID_THREAD,
     ID_SITE
 };
@@ -44,6 +45,14 @@ Index trace_stream(Trace *trace, Index process, uint32_t id)
     Index index = index_of(trace, KEY(ID_STREAM, process, id), trace->streams.count);
     if (index == trace->streams.count)
         ARRAY_ADD(trace->streams, {.process = process, .id = id, .context = NONE});
+    return index;
+}
+
+Index trace_stream_in(Trace *trace, Index context, uint32_t id)
+{
+    Index index = index_of(trace, KEY(ID_STREAM_IN_CONTEXT, context, id), trace->streams.count);
+    if (index == trace->streams.count)
+        ARRAY_ADD(trace->streams, {.process = trace->contexts.items[context].process, .id = id, .context = context});
     return index;
 }
 

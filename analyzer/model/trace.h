@@ -9,7 +9,14 @@
 
 #include <ccshim/format.h>
 
+typedef enum {
+    SOURCE_CCSHIM,
+    SOURCE_PYTORCH,
+    SOURCE_NSIGHT
+} SourceKind;
+
 typedef struct {
+    SourceKind source;
     Text path, name, host, framework;
     Text connections; /* CUDA_DEVICE_MAX_CONNECTIONS, where set */
     uint32_t pid;
@@ -67,7 +74,7 @@ typedef struct {
     uint64_t bytes;
     CctTransferKind transfer;
     bool is_pageable, is_communication, is_optix;
-
+    bool is_whole_graph; /* a launch recorded without its kernels: neither a kernel nor a copy */
 } Signature;
 
 /* A kernel, a copy or a set. */
@@ -91,6 +98,7 @@ typedef struct {
     Index thread, context, stream, site;
     uint8_t kind, flags; /* CctCallKind, CctCallFlag */
     bool failed : 1, has_op : 1, loaded_code : 1, found_queue_full : 1;
+    bool is_guessed : 1; /* that the queue was full */
 } Call;
 
 typedef struct {
@@ -160,6 +168,7 @@ typedef struct {
 Index trace_device(Trace *trace, Index process, uint32_t id);
 Index trace_context(Trace *trace, Index process, uint32_t id);
 Index trace_stream(Trace *trace, Index process, uint32_t id);
+Index trace_stream_in(Trace *trace, Index context, uint32_t id);
 Index trace_thread(Trace *trace, Index process, uint32_t id);
 Index trace_site(Trace *trace, Site site);
 
@@ -187,6 +196,11 @@ static inline bool signature_crosses_the_bus(const Signature *signature)
 static inline const Signature *op_signature(const Trace *trace, const Op *op)
 {
     return &trace->signatures.items[op->signature];
+}
+
+static inline bool op_computes(const Trace *trace, const Op *op)
+{
+    return op->is_kernel || op_signature(trace, op)->is_whole_graph;
 }
 
 static inline const char *op_name(const Trace *trace, const Op *op)
@@ -219,6 +233,12 @@ static inline Index op_user_stream(const Trace *trace, const Op *op)
 static inline Index call_process(const Trace *trace, const Call *call)
 {
     return trace->threads.items[call->thread].process;
+}
+
+/* Whether another tool recorded it, and so without its arguments. */
+static inline bool call_is_foreign(const Trace *trace, const Call *call)
+{
+    return trace->processes.items[call_process(trace, call)].source != SOURCE_CCSHIM;
 }
 
 static inline bool call_issues_work(const Call *call)

@@ -4,6 +4,7 @@
 #include "read/chunks.h"
 #include "read/names.h"
 #include "read/ranges.h"
+#include "read/signatures.h"
 #include "read/sites.h"
 
 #include <inttypes.h>
@@ -100,35 +101,21 @@ static Device *device_of(Reader *reader, uint64_t id)
     return &reader->trace->devices.items[index];
 }
 
-static void prefer_reported(uint32_t *limit, uint64_t reported)
-{
-    if (reported && reported <= 1 << 24)
-        *limit = (uint32_t)reported;
-}
-
 static void add_device(Reader *reader, const uint64_t *row)
 {
     Device *device = device_of(reader, row[CCT_DEVICE_ID]);
     device->name = (Text)row[CCT_DEVICE_NAME];
     device->uuid = (Text)(row[CCT_DEVICE_MIG_UUID] ? row[CCT_DEVICE_MIG_UUID] : row[CCT_DEVICE_UUID]);
-    GpuLimits *limits = &device->limits;
-    uint32_t major = (uint32_t)row[CCT_DEVICE_MAJOR], minor = (uint32_t)row[CCT_DEVICE_MINOR];
-    /* A GPU newer than our table reports its sizes, and is taken to round them as the newest that we know. */
-    bool known = gpu_limits_of_capability(major, minor, limits) ||
-                 (row[CCT_DEVICE_WARPS_PER_SM] && gpu_limits_of_capability(12, 0, limits));
-    if (!known || row[CCT_DEVICE_SMS] > MAX_SMS) {
-        *limits = (GpuLimits){0};
-        return;
-    }
-    limits->major = major;
-    limits->minor = minor;
-    limits->sms = (uint32_t)row[CCT_DEVICE_SMS];
-    prefer_reported(&limits->warps_per_sm, row[CCT_DEVICE_WARPS_PER_SM]);
-    prefer_reported(&limits->blocks_per_sm, row[CCT_DEVICE_BLOCKS_PER_SM] % 256);
-    prefer_reported(&limits->registers_per_sm, row[CCT_DEVICE_REGISTERS_PER_SM]);
-    prefer_reported(&limits->shared_per_sm, row[CCT_DEVICE_SHARED_PER_SM]);
-    prefer_reported(&limits->registers_per_block, row[CCT_DEVICE_REGISTERS_PER_BLOCK]);
-    prefer_reported(&limits->threads_per_block, row[CCT_DEVICE_THREADS_PER_BLOCK]);
+    device->limits =
+        gpu_limits_as_reported(&(GpuLimits){.major = (uint32_t)row[CCT_DEVICE_MAJOR],
+                                            .minor = (uint32_t)row[CCT_DEVICE_MINOR],
+                                            .sms = (uint32_t)row[CCT_DEVICE_SMS],
+                                            .warps_per_sm = (uint32_t)row[CCT_DEVICE_WARPS_PER_SM],
+                                            .blocks_per_sm = (uint32_t)row[CCT_DEVICE_BLOCKS_PER_SM],
+                                            .registers_per_sm = (uint32_t)row[CCT_DEVICE_REGISTERS_PER_SM],
+                                            .shared_per_sm = (uint32_t)row[CCT_DEVICE_SHARED_PER_SM],
+                                            .registers_per_block = (uint32_t)row[CCT_DEVICE_REGISTERS_PER_BLOCK],
+                                            .threads_per_block = (uint32_t)row[CCT_DEVICE_THREADS_PER_BLOCK]});
 }
 
 static void add_attribute(Reader *reader, const uint64_t *row)
@@ -198,18 +185,6 @@ static bool read_work(Reader *reader, const uint64_t *row, Op *op)
     return true;
 }
 
-static Signature kernel_signature(Reader *reader, const uint64_t *row, const Shape *shape)
-{
-    Signature signature = {.shape = *shape, .is_optix = row[CCT_KERNEL_LAUNCH_TYPE] == CCT_LAUNCH_COMMAND_LIST};
-    const char *symbol = trace_text(reader->trace, (Text)row[CCT_KERNEL_NAME]);
-    signature.name = strings_take(&reader->trace->strings, names_demangle(*symbol ? symbol : "unnamed kernel"));
-    const char *name = trace_text(reader->trace, signature.name);
-    signature.short_name =
-        strings_take(&reader->trace->strings, names_shorten(signature.is_optix ? "OptiX launch" : name));
-    signature.is_communication = names_is_communication(name);
-    return signature;
-}
-
 static void add_kernel(Reader *reader, const uint64_t *row)
 {
     Op op;
@@ -237,10 +212,8 @@ static void add_kernel(Reader *reader, const uint64_t *row)
         key.shape.cluster[axis] = (uint32_t)row[CCT_KERNEL_CLUSTER_X + axis];
     }
     Index *signature = map_slot(&reader->signatures, &key, sizeof key);
-    if (*signature == NONE) {
-        *signature = (Index)reader->trace->signatures.count;
-        ARRAY_ADD(reader->trace->signatures, kernel_signature(reader, row, &key.shape));
-    }
+    if (*signature == NONE)
+        *signature = signatures_add_kernel(reader->trace, key.name, &key.shape, type == CCT_LAUNCH_COMMAND_LIST);
     op.signature = *signature;
     op.is_kernel = true;
     op.local_mb = (uint16_t)(row[CCT_KERNEL_LOCAL_TOTAL] >> 20);
@@ -249,26 +222,13 @@ static void add_kernel(Reader *reader, const uint64_t *row)
 
 static void add_transfer(Reader *reader, const uint64_t *row)
 {
-    static const char *const names[] = {"copy",      "upload",    "download", "device copy",
-                                        "host copy", "peer copy", "memset"};
     Op op;
     if (!read_work(reader, row, &op))
         return;
-    uint64_t kind = row[CCT_TRANSFER_KIND] < COUNT_OF(names) ? row[CCT_TRANSFER_KIND] : CCT_TRANSFER_OTHER;
     bool pageable =
         row[CCT_TRANSFER_SOURCE] == CCT_MEMORY_PAGEABLE || row[CCT_TRANSFER_DESTINATION] == CCT_MEMORY_PAGEABLE;
-    Index *signature = map_slot(&reader->signatures, KEY(kind, pageable, row[CCT_TRANSFER_BYTES]));
-    if (*signature == NONE) {
-        Text name =
-            strings_take(&reader->trace->strings, memory_printf("%s%s", pageable ? "pageable " : "", names[kind]));
-        *signature = (Index)reader->trace->signatures.count;
-        ARRAY_ADD(reader->trace->signatures, {.name = name,
-                                              .short_name = name,
-                                              .bytes = row[CCT_TRANSFER_BYTES],
-                                              .transfer = (CctTransferKind)kind,
-                                              .is_pageable = pageable});
-    }
-    op.signature = *signature;
+    op.signature = signatures_find_transfer(reader->trace, &reader->signatures, (CctTransferKind)row[CCT_TRANSFER_KIND],
+                                            pageable, row[CCT_TRANSFER_BYTES]);
     ARRAY_ADD(reader->trace->ops, op);
 }
 
@@ -491,13 +451,13 @@ static bool was_read_before(const Reader *reader)
     return false;
 }
 
-char *cctrace_read(Trace *trace, const char *path)
+char *cctrace_read(Trace *trace, const char *path, Source *source)
 {
     Reader reader = {.trace = trace, .process = (Index)trace->processes.count};
     ARRAY_ADD(trace->processes,
-              {.rank = NONE, .path = strings_take(&trace->strings, names_printable(path, strlen(path)))});
+              {.rank = NONE, .path = strings_take(&trace->strings, names_one_line(path, strlen(path)))});
     ChunkCounts counts = {0};
-    char *error = chunks_read(path, &trace->strings, add_row, &reader, &counts);
+    char *error = chunks_read(source, &trace->strings, add_row, &reader, &counts);
     if (!error && was_read_before(&reader))
         error = memory_printf("this recording is named twice");
     if (!error) {

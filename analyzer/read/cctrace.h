@@ -3,8 +3,9 @@
 #define READ_CCTRACE_H
 
 #include "model/trace.h"
+#include "read/source.h"
 
 /* Adds the file's process to the trace. Returns NULL, or why the file is no use, which the caller frees. */
-char *cctrace_read(Trace *trace, const char *path);
+char *cctrace_read(Trace *trace, const char *path, Source *source);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include "read/names.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <zstd.h>
 
 typedef struct {
@@ -133,37 +131,50 @@ static bool decode_frame(Decoder *decoder, const uint8_t *frame, size_t frame_si
     return valid;
 }
 
+static bool has_at_hand(Source *source, size_t size)
+{
+    while (source_size(source) < size && source_extend(source))
+        continue;
+    return source_size(source) >= size;
+}
+
+static void skip_to_marker(Source *source)
+{
+    char *marker = NULL;
+    for (source->next++; !marker && has_at_hand(source, CCT_MARKER_SIZE);) {
+        marker = memmem(source->next, source_size(source), CCT_CHUNK_MARKER, CCT_MARKER_SIZE);
+        source->next = marker ? marker : source->end - (CCT_MARKER_SIZE - 1);
+    }
+}
+
 /* After damage, the next marker is tried; the frame's checksum tells a real chunk from a chance match. */
-static void decode_chunks(Decoder *decoder, const uint8_t *next, const uint8_t *end, ChunkCounts *counts)
+static void decode_chunks(Decoder *decoder, Source *source, ChunkCounts *counts)
 {
     bool in_damage = false;
-    while (next && next < end) {
-        size_t left = (size_t)(end - next);
-        size_t size = left >= CCT_CHUNK_HEADER_SIZE ? read_u32(next + CCT_MARKER_SIZE) : left;
-        bool fits = CCT_CHUNK_HEADER_SIZE + size <= left;
-        if (fits && memcmp(next, CCT_CHUNK_MARKER, CCT_MARKER_SIZE) == 0 &&
-            decode_frame(decoder, next + CCT_CHUNK_HEADER_SIZE, size)) {
+    while (has_at_hand(source, 1)) {
+        size_t size =
+            has_at_hand(source, CCT_CHUNK_HEADER_SIZE) ? read_u32((uint8_t *)source->next + CCT_MARKER_SIZE) : 0;
+        bool is_sane = size <= ZSTD_COMPRESSBOUND(CCT_MAX_CHUNK_SIZE),
+             fits = is_sane && has_at_hand(source, CCT_CHUNK_HEADER_SIZE + size);
+        if (fits && memcmp(source->next, CCT_CHUNK_MARKER, CCT_MARKER_SIZE) == 0 &&
+            decode_frame(decoder, (uint8_t *)source->next + CCT_CHUNK_HEADER_SIZE, size)) {
             counts->whole++;
             counts->is_cut = in_damage = false;
-            next += CCT_CHUNK_HEADER_SIZE + size;
+            source->next += CCT_CHUNK_HEADER_SIZE + size;
             continue;
         }
         if (!in_damage) {
             counts->damaged++;
-            counts->is_cut = !fits;
+            counts->is_cut = is_sane && !fits;
         }
         in_damage = true;
-        next = memmem(next + 1, left - 1, CCT_CHUNK_MARKER, CCT_MARKER_SIZE);
+        skip_to_marker(source);
     }
     counts->damaged -= counts->is_cut;
 }
 
 static char *check_header(const uint8_t *header, size_t size)
 {
-    if (size == 0)
-        return memory_printf("the file is empty. Was the program killed as CUDA started, or the disk full?");
-    if (memcmp(header, CCT_MAGIC, size < CCT_MAGIC_SIZE ? size : CCT_MAGIC_SIZE) != 0)
-        return memory_printf("not a ccshim trace. Record one with: ccshim run -- ./app");
     if (size < CCT_HEADER_SIZE)
         return memory_printf("the file is cut off within its header, so it holds no records");
     uint32_t version = read_u32(header + CCT_MAGIC_SIZE), features = read_u32(header + CCT_MAGIC_SIZE + 8);
@@ -177,31 +188,15 @@ static char *check_header(const uint8_t *header, size_t size)
     return NULL;
 }
 
-char *chunks_read(const char *path, Strings *strings, RowSink *sink, void *context, ChunkCounts *counts)
+char *chunks_read(Source *source, Strings *strings, RowSink *sink, void *context, ChunkCounts *counts)
 {
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return memory_printf("%s", strerror(errno));
-    uint8_t header[CCT_HEADER_SIZE];
-    size_t size = fread(header, 1, sizeof header, file);
-    char *error = ferror(file) ? memory_printf("%s", strerror(errno)) : check_header(header, size);
-
-    /* Read, not mapped: it may be a pipe, or shrink under us. */
-    ARRAY(uint8_t) body = {0};
-    while (!error && !feof(file)) {
-        if (body.count == body.capacity)
-            body.items = memory_grow(body.items, body.count, &body.capacity, 1);
-        body.count += fread(body.items + body.count, 1, body.capacity - body.count, file);
-        if (ferror(file))
-            error = memory_printf("%s", strerror(errno));
-    }
-    fclose(file);
-    size_t rest_of_header = error ? 0 : read_u32(header + CCT_MAGIC_SIZE + 4) - CCT_HEADER_SIZE;
-    if (!error && rest_of_header < body.count) {
+    char *error = check_header((uint8_t *)source->next, source_size(source));
+    size_t header_size = error ? 0 : read_u32((uint8_t *)source->next + CCT_MAGIC_SIZE + 4);
+    if (!error && has_at_hand(source, header_size)) {
         Decoder decoder = {.strings = strings, .sink = sink, .context = context};
-        decode_chunks(&decoder, body.items + rest_of_header, body.items + body.count, counts);
+        source->next += header_size;
+        decode_chunks(&decoder, source, counts);
         free(decoder.texts.items);
     }
-    free(body.items);
     return error;
 }

@@ -3,6 +3,7 @@
 #define READ_CHUNKS_H
 
 #include "model/trace.h"
+#include "read/source.h"
 
 /* Every row has its table's full width; text columns hold a Text. */
 typedef void RowSink(void *context, CctTable table, const uint64_t *row);
@@ -13,6 +14,6 @@ typedef struct {
 } ChunkCounts;
 
 /* Passes on every row of every whole chunk. Returns NULL, or why the file is no use, which the caller frees. */
-char *chunks_read(const char *path, Strings *strings, RowSink *sink, void *context, ChunkCounts *counts);
+char *chunks_read(Source *source, Strings *strings, RowSink *sink, void *context, ChunkCounts *counts);
 
 #endif

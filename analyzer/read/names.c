@@ -30,6 +30,11 @@ static size_t sequence_length(const uint8_t *text, size_t size)
     return code >= lowest[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
 }
 
+size_t names_character_length(const char *text, size_t size)
+{
+    return *text == '\n' ? 0 : sequence_length((const uint8_t *)text, size);
+}
+
 char *names_printable(const char *text, size_t size)
 {
     char *copy = memcpy(memory_new(size + 1, 1), text, size);
@@ -71,6 +76,24 @@ char *names_demangle(const char *symbol)
         cplus_demangle_v3_callback(symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, collect, &name))
         return names_printable(name.text, name.length);
     return memory_printf("%s", symbol);
+}
+
+char *names_kernel(const char *symbol)
+{
+    char *name = names_demangle(symbol);
+    size_t length = strlen(name), depth = 0;
+    if (length > strlen(" [clone .kd]") && strcmp(name + length - strlen(" [clone .kd]"), " [clone .kd]") == 0)
+        length -= strlen(" [clone .kd]");
+    for (size_t i = length; length && name[length - 1] == ')' && i-- > 1;) {
+        depth += name[i] == ')';
+        if (name[i] == '(' && --depth == 0) {
+            name[i] = '\0';
+            break;
+        }
+    }
+    if (strncmp(name, "void ", strlen("void ")) == 0)
+        memmove(name, name + strlen("void "), strlen(name) - strlen("void ") + 1);
+    return name;
 }
 
 static bool is_word_character(char character)
@@ -148,9 +171,15 @@ char *names_shorten(const char *name)
 
 bool names_is_communication(const char *name)
 {
-    static const char *const patterns[] = {
-        "nccl*",        "nvshmem*", "mscclpp*", "msccl*", "deep_ep::*", "*cross_device_reduce*", "*_shot_all_reduce*",
-        "userbuffers_*"};
+    static const char *const patterns[] = {"nccl*",
+                                           "rccl*",
+                                           "nvshmem*",
+                                           "mscclpp*",
+                                           "msccl*",
+                                           "deep_ep::*",
+                                           "*cross_device_reduce*",
+                                           "*_shot_all_reduce*",
+                                           "userbuffers_*"};
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (fnmatch(patterns[i], name, 0) == 0)
             return true;
@@ -197,4 +226,42 @@ char *names_runtime_call(const char *driver_name)
         if (fnmatch(same_after_prefix[i], driver_name, 0) == 0)
             return memory_printf("cuda%s", driver_name + strlen("cu"));
     return memory_printf("%s", driver_name);
+}
+
+CctCallKind names_call_kind(const char *name)
+{
+    static const struct {
+        const char *pattern;
+        CctCallKind kind;
+    } kinds[] = {
+        {"GraphLaunch", CCT_CALL_GRAPH_LAUNCH},
+        {"Graph*", CCT_CALL_OTHER},
+        {"LaunchHostFunc", CCT_CALL_HOST_FUNCTION},
+        {"StreamAddCallback", CCT_CALL_HOST_FUNCTION},
+        {"*Launch*Kernel*", CCT_CALL_LAUNCH},
+        {"Launch", CCT_CALL_LAUNCH},
+        {"Memcpy*Async", CCT_CALL_COPY},
+        {"Memcpy*", CCT_CALL_COPY_BLOCKING},
+        {"Memset*", CCT_CALL_SET},
+        {"EventRecord*", CCT_CALL_EVENT_RECORD},
+        {"StreamWaitEvent", CCT_CALL_EVENT_WAIT},
+        {"@(Device|Ctx|Thread)Synchronize", CCT_CALL_DEVICE_SYNC},
+        {"StreamSynchronize", CCT_CALL_STREAM_SYNC},
+        {"EventSynchronize", CCT_CALL_EVENT_SYNC},
+        {"StreamQuery", CCT_CALL_STREAM_QUERY},
+        {"EventQuery", CCT_CALL_EVENT_QUERY},
+        {"@(Malloc|MemAlloc)Managed", CCT_CALL_ALLOC_MANAGED},
+        {"@(Malloc|MemAlloc)*Async", CCT_CALL_ALLOC_ASYNC},
+        {"?(Mem)FreeAsync", CCT_CALL_FREE_ASYNC},
+        {"@(*Malloc*|MemAlloc*|*HostAlloc|*HostRegister|MemCreate|MemMap|MemSetAccess)", CCT_CALL_ALLOC},
+        {"@(Free*|MemFree*|HostFree|*HostUnregister)", CCT_CALL_FREE},
+        {"Stream@(WaitValue|BatchMemOp)*", CCT_CALL_MEMORY_WAIT},
+        {"StreamBeginCapture*", CCT_CALL_CAPTURE_BEGIN},
+        {"StreamEndCapture", CCT_CALL_CAPTURE_END},
+    };
+    const char *verb = name + strspn(name, "abcdefghijklmnopqrstuvwxyz"); /* after cuda, cu or hip */
+    for (size_t i = 0; i < COUNT_OF(kinds) && strlen(verb) < 100; i++)
+        if (fnmatch(kinds[i].pattern, verb, FNM_EXTMATCH) == 0)
+            return kinds[i].kind;
+    return CCT_CALL_OTHER;
 }

@@ -2,8 +2,12 @@
 #ifndef READ_NAMES_H
 #define READ_NAMES_H
 
+#include <ccshim/format.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+/* In bytes; 0 for a control character, or for what is no UTF-8. */
+size_t names_character_length(const char *text, size_t size);
 
 /* A copy in which what is no UTF-8, and control characters other than a newline, are question marks. */
 char *names_printable(const char *text, size_t size);
@@ -13,6 +17,9 @@ char *names_one_line(const char *text, size_t size);
 
 /* Demangled, without return type or parameters: "ns::scale<float, 4>". */
 char *names_demangle(const char *symbol);
+
+/* The same, also for a name that another tool has demangled in full. */
+char *names_kernel(const char *symbol);
 
 /* A demangled name in at most NAMES_SHORT_LENGTH bytes: no namespaces, and the most telling template argument. */
 enum {
@@ -26,5 +33,8 @@ bool names_is_communication(const char *name);
 /* "cuMemFree_v2" becomes "cuMemFree", and "cudaFree". */
 char *names_driver_call(const char *callback_name);
 char *names_runtime_call(const char *driver_name);
+
+/* Of a call of the runtime, the driver or HIP, without its version. */
+CctCallKind names_call_kind(const char *name);
 
 #endif

@@ -218,6 +218,7 @@ void render_report_json(JsonWriter *writer, const Analysis *analysis, bool with_
     tree_add_integer(report, "schema", 1);
     cJSON_AddBoolToObject(report, "complete", !trace->incomplete);
     tree_add_integer(report, "lost_records", (int64_t)trace->lost_records);
+    tree_add_text(report, "source_note", analysis->remedy);
     cJSON *warnings = cJSON_AddArrayToObject(report, "warnings"), *devices = cJSON_AddArrayToObject(report, "devices");
     cJSON *findings = cJSON_AddArrayToObject(report, "findings"), *warm_up = cJSON_AddArrayToObject(report, "warm_up");
     FOR_EACH (warning, trace->warnings)

@@ -179,6 +179,13 @@ static void print_notes(const Screen *screen, const Analysis *analysis)
         managed |= process->uses_managed_memory;
     if (managed)
         words_sentence(&words, "The program uses managed memory: time in page faults hides inside its kernels.");
+    bool lacks_limits = false;
+    for (size_t i = 0; i < analysis->trace->gpus.count; i++)
+        lacks_limits |= analysis->gpus[i].is_selected && !analysis->trace->gpus.items[i].limits.sms;
+    if (lacks_limits)
+        words_sentence(&words, "The trace lacks the limits of an NVIDIA GPU, so room is not judged.");
+    if (analysis->remedy)
+        words_sentence(&words, "%s", analysis->remedy);
     if (words.text) {
         fputc('\n', screen->file);
         text_wrap(screen, STYLE_FAINT, "", words.text);

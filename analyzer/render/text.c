@@ -47,6 +47,7 @@ Figure text_dimensions(const uint32_t sizes[3])
 static void add_place(Words *words, const Trace *trace, const Finding *finding)
 {
     const Site *site = finding->site == NONE ? &(Site){0} : &trace->sites.items[finding->site];
+    bool is_ours = op_process(trace, &trace->ops.items[finding->waiter])->source == SOURCE_CCSHIM;
     const char *via = trace_text(trace, site->via);
     if (site->file) {
         words_sentence(words, "Called from %s", basename(trace_text(trace, site->file)));
@@ -57,11 +58,11 @@ static void add_place(Words *words, const Trace *trace, const Finding *finding)
         words_add(words, "%s%s.", *via ? ", through " : "", via);
     } else if (*via) {
         words_sentence(words, "Called by %s.", via);
-        if (!finding->range && strstr(via, "aten::"))
+        if (!finding->range && strstr(via, "aten::") && is_ours)
             words_sentence(words, "Run it under torch.autograd.profiler.emit_nvtx() to see where.");
     }
     if (finding->range)
-        words_sentence(words, "In NVTX range \"%.60s\".", trace_text(trace, finding->range));
+        words_sentence(words, "In %s \"%.60s\".", is_ours ? "NVTX range" : "range", trace_text(trace, finding->range));
 }
 
 void text_finding_body(const Screen *screen, const Analysis *analysis, const Finding *finding)

@@ -2,6 +2,8 @@
 
 from collections import namedtuple
 
+from product import report
+
 # The verdict is of the earliest kernel or copy named `waiter`, or of the next where that also names the first.
 # `fixed` lists the verdicts that it may get once the cause is removed.
 Expected = namedtuple("Expected", "cause detail blocker fixed waiter", defaults=(None, "first", ("none",), "second"))
@@ -82,4 +84,19 @@ def check_cure(result, name):
 
 
 def check_agreement(ours, theirs):
-    assert theirs.exists()
+    """Another tool's recording of a sample gives the kernel that it is about the same verdict, or none at all."""
+    name = theirs.name.split(".")[0]
+    result, own = report(theirs), report(*ours)
+    causes = [finding["cause"] for finding in result["findings"]]
+    if not result["kernels"]:
+        assert "--cuda-graph-trace=node" in result["warnings"][0], result["warnings"]
+        return "a graph without its kernels"
+    assert len(result["kernels"]) == len(own["kernels"])
+    if name in FINDINGS:
+        assert name in causes, causes
+        return name
+    found, expected = waiter_of(result, VERDICTS[name]), waiter_of(own, VERDICTS[name])
+    assert found["cause"] in (expected["cause"], "unexplained"), found
+    assert found["cause"] != "unexplained" or result["source_note"]
+    assert found["cause"] != "resources" or found["detail"] == expected["detail"], found
+    return f"{found['cause']}, {found['confidence']}"

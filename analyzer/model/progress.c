@@ -1,0 +1,3 @@
+#include "model/progress.h"
+
+Progress progress;

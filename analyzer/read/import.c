@@ -1,0 +1,278 @@
+#include "read/import.h"
+
+#include "model/sort.h"
+#include "read/names.h"
+#include "read/signatures.h"
+
+#include <fnmatch.h>
+
+#define FAR_OFF (3600 * SECOND)
+
+Import import_begin(Trace *trace, const char *path, SourceKind source)
+{
+    Text name = strings_take(&trace->strings, names_one_line(path, strlen(path)));
+    return (Import){.trace = trace,
+                    .model = {.path = name, .source = source, .rank = NONE},
+                    .gpu_scope = name,
+                    .first_process = (Index)trace->processes.count};
+}
+
+Index import_process(Import *import, uint32_t pid)
+{
+    Index *process = map_slot(&import->pids, KEY(pid));
+    if (*process == NONE) {
+        *process = (Index)import->trace->processes.count;
+        ARRAY_ADD(import->trace->processes, {.pid = pid, .path = import->model.path});
+    }
+    return *process;
+}
+
+Index import_thread(Import *import, uint32_t pid, uint32_t tid)
+{
+    return trace_thread(import->trace, import_process(import, pid), tid);
+}
+
+/* Some sources number contexts, and streams, afresh on each GPU. */
+Index import_context(Import *import, Place place)
+{
+    Trace *trace = import->trace;
+    Index process = import_process(import, place.pid), device = trace_device(trace, process, place.device);
+    Index context = trace_context(trace, process, (uint32_t)device << 16 ^ place.context);
+    trace->contexts.items[context].device = device;
+    return context;
+}
+
+Index import_stream(Import *import, Place place)
+{
+    return trace_stream_in(import->trace, import_context(import, place), place.stream);
+}
+
+static Op *add_work(Import *import, const Work *work, Index signature)
+{
+    if (!import_is_timed(work->time)) {
+        import->untimed++;
+        return NULL;
+    }
+    Index *place = map_slot(&import->place_ids, &work->place, sizeof work->place);
+    if (*place == NONE) {
+        *place = (Index)import->places.count;
+        ARRAY_ADD(import->places, work->place);
+    }
+    ARRAY_ADD(import->ops, {.start = work->time.start,
+                            .end = work->time.end,
+                            .node = work->node,
+                            .correlation = work->correlation,
+                            .call = NONE,
+                            .signature = signature,
+                            .stream = *place});
+    return ARRAY_LAST(import->ops);
+}
+
+Op *import_kernel(Import *import, const Work *work, Text name, const Shape *shape)
+{
+    Trace *trace = import->trace;
+    struct {
+        Text name;
+        uint32_t device, context, in_graph;
+        Shape shape;
+    } key = {name, work->place.device, work->place.context, work->node != 0, *shape};
+    Index *signature = map_slot(&import->signatures, &key, sizeof key);
+    if (*signature == NONE)
+        *signature = signatures_add_kernel(trace, name, shape, strcmp(trace_text(trace, name), "NVIDIA internal") == 0);
+    Op *op = add_work(import, work, *signature);
+    if (op)
+        op->is_kernel = true;
+    return op;
+}
+
+Op *import_transfer(Import *import, const Work *work, CctTransferKind kind, bool is_pageable, uint64_t bytes)
+{
+    return add_work(import, work,
+                    signatures_find_transfer(import->trace, &import->signatures, kind, is_pageable, bytes));
+}
+
+Op *import_whole_graph(Import *import, const Work *work)
+{
+    Index *signature = map_slot(&import->signatures, KEY(0));
+    if (*signature == NONE) {
+        Text name = strings_add(&import->trace->strings, "graph launch");
+        *signature = (Index)import->trace->signatures.count;
+        ARRAY_ADD(import->trace->signatures, {.name = name, .short_name = name, .is_whole_graph = true});
+    }
+    import->has_whole_graphs = true;
+    return add_work(import, work, *signature);
+}
+
+void import_call(Import *import, Interval time, Index thread, uint32_t correlation, Text name, bool failed)
+{
+    if (!import_is_timed(time))
+        return;
+    Index *model = map_slot(&import->call_kinds, KEY(name));
+    if (*model == NONE) {
+        Strings *strings = &import->trace->strings;
+        const char *given = strings_get(strings, name);
+        Text plain = strings_take(
+            strings, names_driver_call(*given && strcmp(given, "INVALID") != 0 ? given : "an unnamed call"));
+        const char *text = strings_get(strings, plain);
+        *model = (Index)import->call_models.count;
+        ARRAY_ADD(import->call_models, {.name = strings_take(strings, names_runtime_call(text)),
+                                        .driver_name = plain,
+                                        .context = NONE,
+                                        .stream = NONE,
+                                        .site = NONE,
+                                        .kind = (uint8_t)names_call_kind(text)});
+    }
+    Call call = import->call_models.items[*model];
+    call.start = time.start;
+    call.end = time.end;
+    call.thread = thread;
+    call.correlation = correlation;
+    call.failed = failed;
+    ARRAY_ADD(import->calls, call);
+}
+
+void import_cost(Import *import, Interval time, Index thread, const char *name)
+{
+    static const struct {
+        const char *pattern;
+        CctOverheadKind kind;
+    } kinds[] = {{"*Function Loading*", CCT_OVERHEAD_FUNCTION_LOADING},
+                 {"*Module Loading*", CCT_OVERHEAD_MODULE_LOADING},
+                 {"*Compiler*", CCT_OVERHEAD_COMPILER},
+                 {"*Buffer Full*", CCT_OVERHEAD_QUEUE_FULL},
+                 {"*Flush*", CCT_OVERHEAD_CUPTI_FLUSH},
+                 {"*Instrumentation*", CCT_OVERHEAD_CUPTI_INSTRUMENTATION},
+                 {"*Resource*", CCT_OVERHEAD_CUPTI_RESOURCE},
+                 {"*Buffer Request*", CCT_OVERHEAD_CUPTI_BUFFER},
+                 {"*Allocation*", CCT_OVERHEAD_CUPTI_BUFFER},
+                 {"*Initialization*", CCT_OVERHEAD_CUPTI_RESOURCE}};
+    for (size_t i = 0; i < COUNT_OF(kinds) && import_is_timed(time); i++) {
+        if (fnmatch(kinds[i].pattern, name, FNM_CASEFOLD) == 0) {
+            ARRAY_ADD(import->costs, {time.start, time.end, kinds[i].kind, thread});
+            return;
+        }
+    }
+}
+
+void import_range(Import *import, Interval time, Index thread, Text name)
+{
+    if (import_is_timed(time))
+        ARRAY_ADD(import->ranges, {time.start, time.end, thread, name});
+}
+
+/* Where most records lie, with a wide margin; and whether a start of 0 can be meant. */
+static Interval find_plausible_times(const Import *import, bool *zero_is_a_time)
+{
+    ARRAY(Time) starts = {0};
+    FOR_EACH (op, import->ops)
+        if (op->start)
+            ARRAY_ADD(starts, op->start);
+    FOR_EACH (call, import->calls)
+        if (call->start)
+            ARRAY_ADD(starts, call->start);
+    SORT(starts, NULL);
+    Interval most = {0, 0};
+    if (starts.count)
+        most = (Interval){starts.items[starts.count / 4], starts.items[starts.count - 1 - starts.count / 4]};
+    *zero_is_a_time =
+        !starts.count || starts.items[0] <= min_of(*ARRAY_LAST(starts) - starts.items[0], SECOND) + MILLISECOND;
+    free(starts.items);
+    Time margin = max_of(FAR_OFF, min_of(most.end - most.start, NEVER / 32) * 4);
+    return (Interval){most.start - margin, most.end + margin};
+}
+
+static void drop_absurd_times(Import *import)
+{
+    bool zero_is_a_time;
+    Interval plausible = find_plausible_times(import, &zero_is_a_time);
+    size_t kept = 0;
+    FOR_EACH (op, import->ops)
+        if (op->start >= plausible.start && op->end <= plausible.end && (op->start || (op->end && zero_is_a_time)))
+            import->ops.items[kept++] = *op;
+    import->untimed += import->ops.count - kept;
+    import->ops.count = kept;
+    kept = 0;
+    FOR_EACH (call, import->calls)
+        if (call->start >= plausible.start && call->end <= plausible.end && (call->start || zero_is_a_time))
+            import->calls.items[kept++] = *call;
+    import->calls.count = kept;
+    if (import->base < 0 || import->base > NEVER - NEVER / 8 - max_of(plausible.end, 0))
+        import->base = 0;
+}
+
+static void describe_processes(Import *import)
+{
+    Trace *trace = import->trace;
+    for (Index i = import->first_process; i < trace->processes.count; i++) {
+        Process *process = &trace->processes.items[i], own = *process;
+        *process = import->model;
+        process->pid = own.pid;
+        process->name = own.name ? own.name : import->model.name;
+    }
+    FOR_EACH (device, trace->devices)
+        if (device->process >= import->first_process && !device->uuid)
+            device->uuid =
+                strings_take(&trace->strings, memory_printf("%s %u", trace_text(trace, import->gpu_scope), device->id));
+}
+
+static void move_into_trace(Import *import)
+{
+    Trace *trace = import->trace;
+    Time base = import->base;
+    FOR_EACH (op, import->ops) {
+        op->start += base;
+        op->end += base;
+        ARRAY_ADD(trace->ops, *op);
+    }
+    FOR_EACH (call, import->calls) {
+        call->start += base;
+        call->end += base;
+        ARRAY_ADD(trace->calls, *call);
+    }
+    FOR_EACH (range, import->ranges)
+        if (range->end < NEVER - base)
+            ARRAY_ADD(trace->ranges, {range->start + base, range->end + base, range->thread, range->name});
+    FOR_EACH (cost, import->costs)
+        if (cost->thread != NONE && cost->end < NEVER - base)
+            ARRAY_ADD(trace->overheads, {cost->start + base, cost->end + base, 0, cost->thread, cost->kind});
+}
+
+char *import_finish(Import *import)
+{
+    Trace *trace = import->trace;
+    const char *path = trace_text(trace, import->model.path);
+    drop_absurd_times(import);
+    if (!import->ops.count && import->untimed)
+        return memory_printf("none of its %s has valid times", units_counted(import->untimed, "GPU operation").text);
+    if (!import->ops.count)
+        return memory_printf("it is a CPU-only trace, with no GPU work. Record with %s",
+                             import->model.source == SOURCE_PYTORCH ? "ProfilerActivity.CUDA"
+                                                                    : "nsys profile --trace=cuda,nvtx");
+    import_join_calls(import);
+    import_name_places(import);
+    describe_processes(import);
+    move_into_trace(import);
+    if (import->untimed) {
+        trace_warn(trace, "%s: left out %s without valid times", path,
+                   units_counted(import->untimed, "operation").text);
+        trace->incomplete = true;
+    }
+    if (import->has_whole_graphs)
+        trace_warn(
+            trace,
+            "%s: graph launches lack their kernels, and count as busy time only. Record with --cuda-graph-trace=node",
+            path);
+    return NULL;
+}
+
+void import_free(Import *import)
+{
+    void *arrays[] = {import->places.items,      import->ops.items,       import->calls.items,
+                      import->call_models.items, import->notes.items,     import->ranges.items,
+                      import->costs.items,       import->operators.items, import->functions.items};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    Map *maps[] = {&import->pids, &import->place_ids, &import->signatures, &import->call_kinds};
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        map_free(maps[i]);
+}

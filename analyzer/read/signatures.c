@@ -1,0 +1,29 @@
+#include "read/signatures.h"
+
+#include "read/names.h"
+
+Index signatures_add_kernel(Trace *trace, Text symbol, const Shape *shape, bool is_optix)
+{
+    Signature signature = {.shape = *shape, .is_optix = is_optix};
+    signature.name = strings_take(&trace->strings, names_kernel(symbol ? trace_text(trace, symbol) : "unnamed kernel"));
+    const char *name = trace_text(trace, signature.name);
+    signature.short_name = strings_take(&trace->strings, names_shorten(is_optix ? "OptiX launch" : name));
+    signature.is_communication = names_is_communication(name);
+    ARRAY_ADD(trace->signatures, signature);
+    return (Index)trace->signatures.count - 1;
+}
+
+Index signatures_find_transfer(Trace *trace, Map *known, CctTransferKind kind, bool is_pageable, uint64_t bytes)
+{
+    static const char *const names[] = {"copy",      "upload",    "download", "device copy",
+                                        "host copy", "peer copy", "memset"};
+    kind = (size_t)kind < COUNT_OF(names) ? kind : CCT_TRANSFER_OTHER;
+    Index *signature = map_slot(known, KEY(kind, is_pageable, bytes));
+    if (*signature == NONE) {
+        Text name = strings_take(&trace->strings, memory_printf("%s%s", is_pageable ? "pageable " : "", names[kind]));
+        *signature = (Index)trace->signatures.count;
+        ARRAY_ADD(trace->signatures,
+                  {.name = name, .short_name = name, .bytes = bytes, .transfer = kind, .is_pageable = is_pageable});
+    }
+    return *signature;
+}

@@ -1,0 +1,13 @@
+/* Makes the signatures of kernels and copies, alike for every source. */
+#ifndef READ_SIGNATURES_H
+#define READ_SIGNATURES_H
+
+#include "model/trace.h"
+
+/* `symbol` may be mangled, or demangled with its return type and parameters. */
+Index signatures_add_kernel(Trace *trace, Text symbol, const Shape *shape, bool is_optix);
+
+/* Adds it unless `known` has it. */
+Index signatures_find_transfer(Trace *trace, Map *known, CctTransferKind kind, bool is_pageable, uint64_t bytes);
+
+#endif
