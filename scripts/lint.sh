@@ -18,7 +18,7 @@ shellcheck scripts/*.sh .ci/run
 "$tools/bin/ruff" format --check tests
 
 read -ra cuda_flags <<<"${CUDA_CFLAGS:-}"
-folders=(analyzer tests/unit tests/bench)
+folders=(analyzer tests/unit tests/bench tests/fuzz)
 if [ ${#cuda_flags[@]} -gt 0 ]; then
     folders+=(shim tests/shim tests/gpu)
 else

@@ -9,7 +9,7 @@ needs=(gcc:"${CC:-cc}" make:make libc6-dev:stdio.h uthash-dev:uthash.h libcjson-
 case ${1:-} in
 build) ;;
 test) needs+=(libcmocka-dev:cmocka.h python3:python3) ;;
-lint) needs+=(libcmocka-dev:cmocka.h clang:clang clang-tidy:clang-tidy shellcheck:shellcheck
+lint) needs+=(libcmocka-dev:cmocka.h clang:clang clang-tidy:clang-tidy libclang-rt-dev:libclang_rt.fuzzer openmpi-bin:mpirun shellcheck:shellcheck
     python3:python3 python3-venv:ensurepip.py) ;;
 *)
     echo "usage: $0 build|test|lint" >&2
@@ -20,6 +20,7 @@ esac
 is_present() {
     case $1 in
     *.h) echo "#include <$1>" | ${CC:-cc} -E -x c - >/dev/null 2>&1 ;;
+    libclang_rt.*) compgen -G "$(clang -print-resource-dir 2>/dev/null)/lib/*/$1*" >/dev/null ;;
     *.py) python3 -c "import ${1%.py}" 2>/dev/null ;;
     *) command -v "${1%% *}" >/dev/null ;;
     esac

@@ -2,7 +2,7 @@ TEST_CFLAGS := -Wno-unused-parameter
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 SHIM_TEST_APP := $(if $(HAVE_CUPTI),$(BUILD)/tests/shim/app)
 
-.PHONY: test test-plain test-threads test-packages test-versions bench
+.PHONY: test test-plain test-threads test-packages test-versions fuzz bench
 
 test: test-plain
 	@echo "Again, under AddressSanitizer and UndefinedBehaviorSanitizer:"
@@ -39,6 +39,22 @@ $(BUILD)/tests/shim/libstand_in.so: tests/shim/stand_in.c
 
 $(BUILD)/tests/shim/app: tests/shim/app.c $(BUILD)/tests/shim/libstand_in.so
 	$(LINK) $(CUDA_CFLAGS) $< -L$(@D) -lstand_in '-Wl,-rpath,$$ORIGIN' -ldl -pthread -o $@
+
+# One binary for each reader. `make fuzz SECONDS=1200` searches; with no time given it only replays the corpus.
+FUZZ_TARGETS := cctrace pytorch nsight
+fuzz:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang SANITIZE=address,undefined,fuzzer-no-link \
+	    $(addprefix run-fuzzer-,$(FUZZ_TARGETS))
+
+$(BUILD)/tests/fuzz/%: tests/fuzz/fuzz.c $(ANALYZER_ARCHIVE)
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer -Ianalyzer -DREADER='"$*"' $^ $(ANALYZER_LIBS) -o $@
+
+run-fuzzer-%: $(BUILD)/tests/fuzz/%
+	@$(PYTHON) tests/fuzz/seeds.py $* $<.corpus
+	@$< $(if $(SECONDS),-max_total_time=$(SECONDS),-runs=0) -timeout=20 -artifact_prefix=$<. $<.corpus 2>$<.log || \
+	    { tail -n 40 $<.log; exit 1; }
+	@echo "Fuzzer $*: $$(tail -n 1 $<.log)"
 
 $(BUILD)/tests/bench/million: tests/bench/million.c shim/encoder.c | packages
 	@mkdir -p $(@D)

@@ -200,7 +200,11 @@ static void apply_costs(Import *import)
             if (call->end < cost->end || (cost->thread != NONE && cost->thread != call->thread))
                 continue;
             cost->thread = call->thread;
-            call->loaded_code |= cost->kind >= CCT_OVERHEAD_COMPILER && cost->kind <= CCT_OVERHEAD_FUNCTION_LOADING;
+            /* A moment of loading does not account for a call that blocked. */
+            bool is_slight =
+                call->end - call->start > MILLISECOND && (cost->end - cost->start) < (call->end - call->start) / 100;
+            call->loaded_code |=
+                !is_slight && cost->kind >= CCT_OVERHEAD_COMPILER && cost->kind <= CCT_OVERHEAD_FUNCTION_LOADING;
             call->found_queue_full |= cost->kind == CCT_OVERHEAD_QUEUE_FULL;
         }
     }

@@ -121,6 +121,7 @@ static void add_kernel(void *context, sqlite3_stmt *row)
                    .static_shared = small(row, STATIC_SHARED),
                    .dynamic_shared = small(row, DYNAMIC_SHARED),
                    .executed_shared = small(row, EXECUTED_SHARED),
+                   .prefers_carveout = small(row, EXECUTED_SHARED) > 0, /* it may have, and the export does not say */
                    .cooperative = integer(row, LAUNCH_TYPE) == 2 || integer(row, LAUNCH_TYPE) == 3};
     for (int axis = 0; axis < 3; axis++) {
         shape.grid[axis] = small(row, GRID + axis);

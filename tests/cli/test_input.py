@@ -13,7 +13,7 @@ class Refused(TraceTest):
         cases = {
             "missing": (None, "No such file"),
             "empty": (b"", "is empty"),
-            "foreign": (b'{"traceEvents": []}', "not a ccshim trace"),
+            "foreign": (b"hello", "not a ccshim trace"),
             "stub": (cctrace.header()[:12], "cut off within its header"),
             "newer": (cctrace.header(version=2), "version 2 is newer than 1"),
             "features": (cctrace.header(features=1), "newer ccshim"),

@@ -23,6 +23,7 @@ def record(folder):
         [sys.executable, ROOT / "tests/gpu/programs/profile_samples.py", *libraries], traced=False
     )
     profile = [NSYS, "profile", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--export=sqlite"]
+    profile += ["--trace-fork-before-exec=true"]
     # nsys takes seconds before and after a sample's few milliseconds; the lock keeps the samples themselves apart.
     commands = {name: [*profile, "-o", name, "flock", folder / "lock", BUILD / "samples" / name] for name in SAMPLES}
     with ThreadPoolExecutor(4) as pool:

@@ -1,0 +1,68 @@
+/* A libFuzzer target for the reader that READER names, which runs on through the analysis and every renderer. */
+#include "read/formats.h"
+#include "render/render.h"
+
+#include <unistd.h>
+#include <zstd.h>
+
+#ifndef READER
+#define READER "pytorch"
+#endif
+
+static void put(int file, const void *bytes, size_t size)
+{
+    if (write(file, bytes, size) != (ssize_t)size)
+        abort();
+}
+
+/* No mutation would pass a chunk's checksum, so input without the magic is a chunk's content. */
+static void put_as_chunk(int file, const uint8_t *content, size_t size)
+{
+    size_t bound = ZSTD_compressBound(size);
+    void *frame = memory_new(bound, 1);
+    uint32_t frame_size = (uint32_t)ZSTD_compress(frame, bound, content, size, -5);
+    put(file, CCT_MAGIC, CCT_MAGIC_SIZE);
+    put(file, (uint32_t[]){CCT_VERSION, CCT_HEADER_SIZE, 0, 0}, CCT_HEADER_SIZE - CCT_MAGIC_SIZE);
+    put(file, CCT_CHUNK_MARKER, CCT_MARKER_SIZE);
+    put(file, &frame_size, sizeof frame_size);
+    put(file, frame, frame_size);
+    free(frame);
+}
+
+static void analyse(Trace *trace)
+{
+    static Screen screen;
+    static JsonWriter writer = {.sink = json_to_file};
+    if (!screen.file)
+        writer.context = screen.file = fopen("/dev/null", "w");
+    trace_link(trace);
+    Analysis analysis = analysis_run(trace, &SELECT_ALL);
+    render_report(&screen, &analysis, true);
+    render_report_json(&writer, &analysis, true);
+    render_chrome_trace(&writer, &analysis);
+    analysis_free(&analysis);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static char *path;
+    static int file;
+    if (!path) { /* SQLite follows links, and so cannot open a file that has no name */
+        path = memory_scratch_name();
+        file = mkstemp(path);
+    }
+    if (ftruncate(file, 0) != 0 || lseek(file, 0, SEEK_SET) != 0)
+        abort();
+    if (strcmp(READER, "cctrace") == 0 && (size < CCT_MAGIC_SIZE || memcmp(data, CCT_MAGIC, CCT_MAGIC_SIZE) != 0))
+        put_as_chunk(file, data, size);
+    else
+        put(file, data, size);
+    Trace trace = {0};
+    char *error = formats_read(&trace, path);
+    if (!error)
+        analyse(&trace);
+    free(error);
+    trace_free(&trace);
+    return 0;
+}
