@@ -14,12 +14,12 @@ enum {
 typedef struct Buffer {
     struct Buffer *next;
     size_t filled;
-    _Atomic bool taken;
     bool pooled;
     _Alignas(64) uint8_t records[BUFFER_SIZE];
 } Buffer;
 
 static Buffer pool[POOL_SIZE];
+static _Atomic bool taken[POOL_SIZE]; /* apart, so that a search touches no buffer */
 static _Atomic(Buffer *) completed;
 static _Atomic unsigned queued;
 
@@ -29,7 +29,7 @@ static void CUPTIAPI on_request(uint8_t **records, size_t *size, size_t *max_rec
 {
     Buffer *buffer = NULL;
     for (size_t i = 0; !buffer && i < POOL_SIZE; i++)
-        if (!atomic_load_explicit(&pool[i].taken, memory_order_relaxed) && !atomic_exchange(&pool[i].taken, true))
+        if (!atomic_load_explicit(&taken[i], memory_order_relaxed) && !atomic_exchange(&taken[i], true))
             buffer = &pool[i];
     if (!buffer && (buffer = aligned_alloc(_Alignof(Buffer), sizeof *buffer)))
         memset(buffer, 0, sizeof *buffer);
@@ -46,7 +46,7 @@ static void recycle(Buffer *buffer)
     }
     /* A kilobyte more, for a record that was begun and never finished. */
     memset(buffer->records, 0, buffer->filled + 1024 < BUFFER_SIZE ? buffer->filled + 1024 : BUFFER_SIZE);
-    atomic_store(&buffer->taken, false);
+    atomic_store(&taken[buffer - pool], false);
 }
 
 static uint64_t read_records(Buffer *buffer, void (*sink)(const CUpti_Activity *record))

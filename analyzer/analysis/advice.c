@@ -25,6 +25,7 @@ typedef enum {
     OUT_OF_SLOTS = 1 << 17, /* this and the next: the blocker has filled the GPU at half its warps or fewer */
     OUT_OF_STORAGE = 1 << 18,
     LONG_PAUSES = 1 << 19, /* the GPU waits far longer for each late launch than a launch takes */
+    NO_LIMITS = 1 << 20,
 } Circumstance;
 
 #define ANY_CAUSE CAUSE_NONE
@@ -47,6 +48,8 @@ static const Rule rules[] = {
     {CAUSE_UNEXPLAINED, OPTIX,
      .advice = "none that the trace supports. OptiX documents that launches from one pipeline "
                "may not overlap, so a pipeline for each stream is worth a try."},
+    {CAUSE_UNEXPLAINED, .detail = DETAIL_SOURCE_LACKS,
+     .advice = "none that the trace supports. ccshim run records more."},
     {CAUSE_UNEXPLAINED, .detail = DETAIL_RECORDS_LOST, .advice = "record again, and let the program finish."},
 
     {CAUSE_SAME_STREAM, NO_BLOCKER, .title = "{waiter} follows {call} on {stream}",
@@ -62,6 +65,8 @@ static const Rule rules[] = {
      .advice = "split the data and give each part a stream, so that copies overlap kernels."},
     {CAUSE_SAME_STREAM, FULL, .title = "Kernels that fill the GPU run back to back on {stream}"},
     {CAUSE_GRAPH_EDGE, FULL, .title = "Kernels that fill the GPU run back to back in a graph"},
+    {CAUSE_SAME_STREAM, MIXED | NO_LIMITS, .title = "Kernels run one after another on {stream}"},
+    {CAUSE_GRAPH_EDGE, MIXED | NO_LIMITS, .title = "Kernels run one after another in a graph"},
     {CAUSE_SAME_STREAM, MIXED, .title = "Kernels that leave room run one after another on {stream}"},
     {CAUSE_GRAPH_EDGE, MIXED, .title = "Kernels that leave room run one after another in a graph"},
     {CAUSE_SAME_STREAM, FULL | SMALL_TAILS,
@@ -238,6 +243,7 @@ static unsigned find_circumstances(const Analysis *analysis, const Finding *find
     const char *via = finding->site == NONE ? "" : trace_text(trace, trace->sites.items[finding->site].via);
     unsigned found = (finding->delays_small_work ? SMALL_WORK : 0) | (finding->is_mixed ? MIXED : 0) |
                      (process->uses_graphs ? USES_GRAPHS : 0) |
+                     (trace->gpus.items[waiter->gpu].limits.sms ? 0 : NO_LIMITS) |
                      (finding->ns / (Time)finding->count > 100 * MICROSECOND ? LONG_PAUSES : 0) |
                      (op_signature(trace, waiter)->is_optix ? OPTIX : 0) |
                      (!strcmp(trace_text(trace, process->connections), "1") ? ONE_CONNECTION : 0) |

@@ -75,7 +75,7 @@ static void put_into_words(Analysis *analysis)
             name_range_of_gap(trace, finding, trace->calls.items[call]);
         finding->evidence = evidence_write(analysis, finding);
         advice_write(analysis, finding);
-        if (finding->site == NONE && call != NONE && !finding->is_mixed &&
+        if (finding->site == NONE && call != NONE && !finding->is_mixed && finding->reason.cause != CAUSE_HOST_GAP &&
             call_is_foreign(trace, &trace->calls.items[call]))
             finding->site = trace->calls.items[call].site;
     }
@@ -106,12 +106,19 @@ static void *measure(void *context)
     return NULL;
 }
 
+static void *find_critical_paths(void *analysis)
+{
+    critical_path_renew(analysis);
+    return NULL;
+}
+
 Analysis analysis_run(const Trace *trace, const Selection *selection)
 {
     Analysis analysis = {.trace = trace,
                          .footprints = footprints_new(trace),
                          .verdicts = memory_new(trace->ops.count, sizeof(Verdict)),
                          .alone = memory_new(trace->ops.count, sizeof(Time)),
+                         .is_critical = memory_new(trace->ops.count, sizeof(bool)),
                          .gpus = memory_new(trace->gpus.count, sizeof(GpuAnalysis))};
     Task task = task_start(build_order, &analysis);
     open_host_gates(&analysis);
@@ -129,9 +136,11 @@ Analysis analysis_run(const Trace *trace, const Selection *selection)
     free(suspects.items);
     task_finish(task);
 
+    task = task_start(find_critical_paths, &analysis);
     for (Index gpu = 0; gpu < trace->gpus.count; gpu++)
         if (analysis.gpus[gpu].is_selected)
             findings_collect(&analysis, gpu);
+    task_finish(task);
     put_into_words(&analysis);
     analysis.remedy = find_remedy(&analysis);
     return analysis;
@@ -191,6 +200,8 @@ void analysis_free(Analysis *analysis)
         free(gpu->host.items);
         free(gpu->concurrency.streams.items);
         free(gpu->headline);
+        free(gpu->path.items.items);
+        free(gpu->path.on_host.items);
     }
     FOR_EACH (stuck, analysis->stuck) {
         free(stuck->work.items);
@@ -203,5 +214,6 @@ void analysis_free(Analysis *analysis)
     free(analysis->footprints);
     free(analysis->verdicts);
     free(analysis->alone);
+    free(analysis->is_critical);
     free(analysis->gpus);
 }

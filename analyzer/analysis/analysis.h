@@ -66,6 +66,28 @@ typedef struct {
     Time matrix[MATRIX_STREAMS][MATRIX_STREAMS];                      /* both streams had something running */
 } Concurrency;
 
+typedef enum {
+    PATH_OPERATION,
+    PATH_HAND_OVER, /* from a gate's opening to the start; also unexplained waits */
+    PATH_CALL,
+    PATH_HOST,
+    PATH_KIND_COUNT
+} PathKind;
+
+typedef struct {
+    Text name;
+    PathKind kind;
+    uint64_t count;
+    Time ns;
+} PathItem;
+
+/* Divides the span. An operation's time goes to the cause for which the next on the path waited for it. */
+typedef struct {
+    Time by_cause[CAUSE_COUNT], by_kind[PATH_KIND_COUNT];
+    ARRAY(PathItem) items; /* longest first */
+    Intervals on_host;
+} CriticalPath;
+
 typedef struct {
     bool is_selected;
     Intervals windows; /* the time that is measured */
@@ -75,6 +97,7 @@ typedef struct {
     Time warm_up_end;  /* LONG_AGO for a run that never repeats */
     bool has_start_up; /* the GPU was far idler before that, so all that happened then is warm-up */
     Ledger ledger;
+    CriticalPath path;
     Time warm_up[CAUSE_COUNT][STATE_COUNT]; /* the part of the ledger that is warm-up */
     Time warm_up_ns, sure_gain, gain;       /* the gains leave warm-up out; `sure_gain` needs no independence */
     char *headline;
@@ -134,6 +157,7 @@ typedef struct {
     Order order;
     Verdict *verdicts; /* for each operation */
     Time *alone;       /* for each kernel: measured time in which no other ran */
+    bool *is_critical; /* for each operation */
     GpuAnalysis *gpus;
     RankFigures *ranks; /* for each process */
     ARRAY(StuckCall) stuck;

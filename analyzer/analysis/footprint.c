@@ -14,7 +14,7 @@ static uint32_t guess_carveout(const GpuLimits *gpu, uint32_t wanted)
     return gpu->shared_per_sm;
 }
 
-static Footprint footprint_of(const GpuLimits *gpu, const Shape *shape)
+Footprint footprint_of(const GpuLimits *gpu, const Shape *shape)
 {
     Footprint footprint = {.gpu = *gpu};
     footprint.occupancy = occupancy_of(&footprint.gpu, shape);

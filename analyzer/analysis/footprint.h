@@ -18,6 +18,8 @@ typedef struct {
     double last_wave_time;        /* share of its duration, if all blocks take equally long; 0 for a single wave */
 } Footprint;
 
+Footprint footprint_of(const GpuLimits *gpu, const Shape *shape);
+
 /* One for each signature. The caller frees them. */
 Footprint *footprints_new(const Trace *trace);
 

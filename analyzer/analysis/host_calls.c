@@ -104,9 +104,11 @@ static Reason classify_issuing(const Analysis *analysis, Index index, Index own_
     } else if (call->loaded_code && drain.wait > SLOW_CALL && drain.wait >= drain.rest) {
         return waited(CAUSE_LAZY_LOADING, DETAIL_NONE, index, drain);
     } else if (call_is_foreign(analysis->trace, call) && call->kind == CCT_CALL_LAUNCH && own.wait &&
-               own.rest < HAND_OVER &&
+               own.rest < SLOW_CALL &&
                analysis_op(analysis, own_op)->end - analysis_op(analysis, own_op)->start > SLOW_CALL) {
         return reason_of(CAUSE_IMPLICIT_SYNC, DETAIL_LAUNCH_BLOCKING, CONFIDENCE_INFERRED, own_op, index);
+    } else if (call_is_foreign(analysis->trace, call) && drain.wait > MILLISECOND && drain.wait > 4 * drain.rest) {
+        return reason_of(CAUSE_IMPLICIT_SYNC, DETAIL_CALL, CONFIDENCE_INFERRED, drain.op, index);
     }
     return reason_plain(CAUSE_NONE, DETAIL_NONE);
 }

@@ -173,6 +173,8 @@ static void charge_host(Books *books, Charge *charge)
             charge->stretch = stretch;
         }
     }
+    if (books->analysis->verdicts[charge->waiter].reason.detail == DETAIL_CLOCKS_DISAGREE)
+        charge->reason = books->analysis->verdicts[charge->waiter].reason;
     if (intervals_touch(&op_process(books->trace, next)->holes, now, charge->time.end - 1))
         charge->reason = reason_plain(CAUSE_UNEXPLAINED, DETAIL_RECORDS_LOST);
 }

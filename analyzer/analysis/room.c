@@ -21,14 +21,6 @@ typedef struct {
     bool is_contested; /* large kernels of different priorities take each other's places, in a way that is not known */
 } Scene;
 
-static int32_t priority_of(const Trace *trace, const Op *op)
-{
-    const Call *call = op_call(trace, op);
-    if (call && call->flags & CCT_FLAG_PRIORITY)
-        return (int32_t)call->value;
-    return trace->streams.items[op_user_stream(trace, op)].priority;
-}
-
 /* Green contexts have SMs of their own; other contexts take turns, or under MPS share them all. */
 static bool shares_sms(const Trace *trace, const Op *a, const Op *b)
 {
@@ -72,7 +64,7 @@ static Standing standing_of(const Analysis *analysis, const Indices *recent, con
         const Op *other = analysis_op(analysis, *later);
         if (!runs_at(analysis, *later, op, time) || other->start <= op->start + HAND_OVER)
             continue;
-        if (priority_of(analysis->trace, other) >= priority_of(analysis->trace, op))
+        if (op_priority(analysis->trace, other) >= op_priority(analysis->trace, op))
             return FOLLOWED;
         standing = OVERTAKEN;
     }
@@ -93,16 +85,16 @@ static void add_to_scene(const Analysis *analysis, Index index, Standing standin
     }
     uint64_t placed = placement_add(&scene->placement, &footprint->occupancy, footprint->carveout,
                                     standing == FOLLOWED ? footprint->last_wave : footprint->resident);
-    int32_t priority = priority_of(analysis->trace, op);
+    int32_t priority = op_priority(analysis->trace, op);
     /* A kernel that has started has placed a block. If the model finds none for one of a few, they all found a gap. */
     bool found_a_gap = !placed && footprint->resident < footprint->gpu.sms / 4;
     if (standing != FOLLOWED && !found_a_gap && placed < footprint->occupancy.blocks &&
-        !placed_all_long_before(op, footprint, waiter) && priority <= priority_of(analysis->trace, waiter) &&
-        (scene->unplaced == NONE || priority >= priority_of(analysis->trace, analysis_op(analysis, scene->unplaced))))
+        !placed_all_long_before(op, footprint, waiter) && priority <= op_priority(analysis->trace, waiter) &&
+        (scene->unplaced == NONE || priority >= op_priority(analysis->trace, analysis_op(analysis, scene->unplaced))))
         scene->unplaced = index;
     if (scene->largest != NONE &&
         lesser(footprint->share, analysis_footprint(analysis, scene->largest)->share) >= LARGE_SHARE)
-        scene->is_contested |= priority != priority_of(analysis->trace, analysis_op(analysis, scene->largest));
+        scene->is_contested |= priority != op_priority(analysis->trace, analysis_op(analysis, scene->largest));
     double share = footprint->share * (double)placed / (double)footprint->resident;
     if (share > scene->largest_share) {
         scene->largest_share = share;
@@ -155,7 +147,7 @@ static Index find_waiting_ahead(const Analysis *analysis, Index waiter, const Sc
         if (i == waiter || !footprint_is_known(footprint) || other->start <= time || !verdict->is_late ||
             !times_agree(other->start, op->start) || !shares_sms(trace, other, op))
             continue;
-        int order = compare(priority_of(trace, other), priority_of(trace, op));
+        int order = compare(op_priority(trace, other), op_priority(trace, op));
         bool ahead = order < 0 || (order == 0 && max_of(verdict->issued, verdict->ordered) <= ready + END_BLUR);
         if (ahead && !room_for(scene, footprint).blocks)
             return i;

@@ -32,6 +32,9 @@ Reason host_explain(const Analysis *analysis, Index op, Time from, bool waits_on
 
 void verdicts_give(Analysis *analysis, Index gpu, const SuspectList *suspects, bool skips_room);
 void concurrency_measure(Analysis *analysis, Index gpu);
+
+/* Finds it for every GPU, or finds it again after the verdicts have changed. */
+void critical_path_renew(Analysis *analysis);
 void ranks_measure(Analysis *analysis);
 void stuck_find(Analysis *analysis);
 void warm_up_find(Analysis *analysis, Index gpu);

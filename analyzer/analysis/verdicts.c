@@ -111,15 +111,16 @@ static Reason untimed_reason(const Judge *judge, Index call_index, const Op *op)
 }
 
 /* Whether the blocker's start, end or waves mark the moment. Blocks of one wave that retire early leave no sign. */
-static bool is_pinned_in_time(const Judge *judge, const Reason *reason, const Op *op)
+static bool is_pinned_in_time(const Judge *judge, const Reason *reason, const Op *op, double waves_of_doubt)
 {
     const Op *blocker = analysis_op(judge->analysis, reason->blocker);
     const Footprint *footprint = analysis_footprint(judge->analysis, reason->blocker);
     if (times_agree(blocker->end, op->start) || times_agree(blocker->start, op->start))
         return true;
+    Time doubt = (Time)(waves_of_doubt * footprint->last_wave_time * (double)(blocker->end - blocker->start));
     return footprint->occupancy.waves > 1 &&
            (reason->cause == CAUSE_RESOURCES ||
-            llabs(footprint_last_wave_start(footprint, blocker) - op->start) <= HAND_OVER);
+            llabs(footprint_last_wave_start(footprint, blocker) - op->start) <= HAND_OVER + doubt);
 }
 
 /* The placement of blocks is only a model, so nothing short of an empty SM proves that there was room. */
@@ -165,7 +166,8 @@ static Reason judge_late(const Judge *judge, Index index, const Suspects *suspec
     bool may_wait_unseen = suspects->untimed != NONE || judge->analysis->order.marks[index] & MARK_FOLLOWS_BLIND_WAIT;
     if (may_wait_unseen && call_is_foreign(judge->trace, call))
         room.reason.confidence = CONFIDENCE_INFERRED;
-    if (room.time > LONG_AGO && (!may_wait_unseen || is_pinned_in_time(judge, &room.reason, op)))
+    if (room.time > LONG_AGO &&
+        (!may_wait_unseen || is_pinned_in_time(judge, &room.reason, op, suspects->untimed == NONE ? 2 : 0)))
         return room.reason;
     if (queued)
         return suspects->queue.reason;

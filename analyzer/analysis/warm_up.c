@@ -53,6 +53,9 @@ void warm_up_find(Analysis *analysis, Index gpu_index)
         }
         name->seen = true;
     }
+    /* torch.profiler is nearly always started in mid-run. */
+    if (!result->has_start_up && op_process(analysis->trace, &ops[gpu->first_op])->source == SOURCE_PYTORCH)
+        result->warm_up_end = LONG_AGO;
     free(names);
 }
 

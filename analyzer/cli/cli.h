@@ -18,7 +18,8 @@ typedef struct {
     int (*run)(int argc, char **argv);
 } Verb;
 
-extern const Verb run_verb, report_verb, why_verb, export_verb, plan_verb, merge_verb, doctor_verb;
+extern const Verb run_verb, report_verb, why_verb, export_verb, plan_verb, whatif_verb, diff_verb, check_verb,
+    merge_verb, doctor_verb;
 
 /* Prints "ccshim: " and one line on standard error. Returns EXIT_BAD_INPUT. */
 int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -33,6 +34,19 @@ int cli_help(const Verb *verb);
 
 /* Standard output, in colour if it is a terminal and NO_COLOR is not set. */
 Screen cli_screen(void);
+
+/* Each calls a renderer on standard output. */
+#define CLI_PRINT(render, ...)        \
+    do {                              \
+        Screen screen = cli_screen(); \
+        render(&screen, __VA_ARGS__); \
+    } while (0)
+#define CLI_PRINT_JSON(render, ...)                                    \
+    do {                                                               \
+        JsonWriter writer = {.sink = json_to_file, .context = stdout}; \
+        render(&writer, __VA_ARGS__);                                  \
+        json_flush(&writer);                                           \
+    } while (0)
 
 /* Reads a whole number from 0 to `most`, and nothing else. */
 bool cli_parse_count(const char *text, uint64_t most, uint64_t *count);

@@ -1,33 +1,5 @@
+#include "cli/files.h"
 #include "cli/input.h"
-
-#include "read/formats.h"
-
-#include <errno.h>
-#include <unistd.h>
-#include <zlib.h>
-
-static bool write_compressed(void *file, const char *bytes, size_t size)
-{
-    return gzwrite(file, bytes, (unsigned)size) == (int)size;
-}
-
-static int write_file(const char *path, const Analysis *analysis)
-{
-    size_t length = strlen(path);
-    const char *mode = length > 3 && strcmp(path + length - 3, ".gz") == 0 ? "wb1" : "wbT"; /* T: not compressed */
-    bool to_output = strcmp(path, "-") == 0;
-    gzFile file = to_output ? gzdopen(dup(STDOUT_FILENO), mode) : gzopen(path, mode);
-    if (!file)
-        return cli_fail("cannot create %s: %s", path, strerror(errno));
-    JsonWriter writer = {.sink = write_compressed, .context = file};
-    render_chrome_trace(&writer, analysis);
-    bool written = json_flush(&writer);
-    if (gzclose(file) != Z_OK || !written)
-        return cli_fail("cannot write %s: %s", path, strerror(errno));
-    if (!to_output)
-        fprintf(stderr, "ccshim: wrote %s. Open it at https://ui.perfetto.dev\n", path);
-    return 0;
-}
 
 static int export_traces(int argc, char **argv)
 {
@@ -44,13 +16,13 @@ static int export_traces(int argc, char **argv)
     }
     if (optind == argc || !output)
         return cli_fail("export needs a trace and -o FILE. Example: %s", export_verb.example);
-    if (formats_is_recording(output))
-        return cli_fail("%s is a recording, and would be lost. Give -o another name.", output);
+    if (files_check_output(output))
+        return EXIT_BAD_INPUT;
 
     Input input;
     int status = input_load(&input, argv + optind, (size_t)(argc - optind), &selection);
     if (!status)
-        status = write_file(output, &input.analysis);
+        status = files_write_timeline(output, &input.analysis);
     input_free(&input);
     return status;
 }

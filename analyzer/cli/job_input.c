@@ -135,13 +135,9 @@ int job_input_print(Job *job, bool json, bool verbose)
     if (!job->reports)
         return cli_fail("none of the files is of any use");
     job_conclude(job);
-    if (json) {
-        JsonWriter writer = {.sink = json_to_file, .context = stdout};
-        render_job_json(&writer, job);
-        json_flush(&writer);
-    } else {
-        Screen screen = cli_screen();
-        render_job(&screen, job, verbose);
-    }
+    if (json)
+        CLI_PRINT_JSON(render_job_json, job);
+    else
+        CLI_PRINT(render_job, job, verbose);
     return 0;
 }

@@ -23,14 +23,10 @@ int report_print(Paths *paths, ReportOptions *options)
         return print_job(paths, options);
     Input input;
     int status = input_load(&input, paths->items, paths->count, &options->selection);
-    if (!status && options->json) {
-        JsonWriter writer = {.sink = json_to_file, .context = stdout};
-        render_report_json(&writer, &input.analysis, options->kernels);
-        json_flush(&writer);
-    } else if (!status) {
-        Screen screen = cli_screen();
-        render_report(&screen, &input.analysis, options->verbose);
-    }
+    if (!status && options->json)
+        CLI_PRINT_JSON(render_report_json, &input.analysis, options->kernels);
+    else if (!status)
+        CLI_PRINT(render_report, &input.analysis, options->verbose);
     input_free(&input);
     return status;
 }

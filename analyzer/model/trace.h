@@ -230,6 +230,14 @@ static inline Index op_user_stream(const Trace *trace, const Op *op)
     return call && call->stream != NONE ? call->stream : op->stream;
 }
 
+static inline int32_t op_priority(const Trace *trace, const Op *op)
+{
+    const Call *call = op_call(trace, op);
+    if (call && call->flags & CCT_FLAG_PRIORITY)
+        return (int32_t)call->value;
+    return trace->streams.items[op_user_stream(trace, op)].priority;
+}
+
 static inline Index call_process(const Trace *trace, const Call *call)
 {
     return trace->threads.items[call->thread].process;

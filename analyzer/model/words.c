@@ -39,3 +39,13 @@ char *words_take(Words *words)
     words->text = NULL;
     return text;
 }
+
+bool words_list_matches(const char *list, const char *name)
+{
+    for (size_t length; *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        if (length && memmem(name, strlen(name), list, length))
+            return true;
+    }
+    return false;
+}

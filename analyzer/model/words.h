@@ -2,6 +2,8 @@
 #ifndef MODEL_WORDS_H
 #define MODEL_WORDS_H
 
+#include <stdbool.h>
+
 typedef struct {
     char *text;
 } Words;
@@ -13,5 +15,8 @@ void words_sentence(Words *words, const char *format, ...) __attribute__((format
 
 /* Never NULL. The caller frees it. */
 char *words_take(Words *words);
+
+/* Whether any of the parts in `list`, which has commas between them, is in `name`. */
+bool words_list_matches(const char *list, const char *name);
 
 #endif

@@ -136,6 +136,34 @@ static void write_ops(Exporter *exporter, Index gpu_index)
     free_lanes(lanes, trace->streams.count);
 }
 
+/* The path's operations again, and its time on the host, on a track of their own. */
+static void write_critical_path(Exporter *exporter, Index gpu_index)
+{
+    const Gpu *gpu = &exporter->trace->gpus.items[gpu_index];
+    const Intervals *on_host = &exporter->analysis->gpus[gpu_index].path.on_host;
+    Track track = {exporter->gpu_id, take_id(exporter, false, 0)};
+    write_name(exporter, "thread_name", track, memory_printf("critical path"));
+    Time drawn_until = LONG_AGO;
+    size_t next = 0;
+    for (Index i = gpu->first_op; i < gpu->end_op; i++) {
+        const Op *op = analysis_op(exporter->analysis, i);
+        if (!exporter->analysis->is_critical[i] || !exporter->analysis->verdicts[i].is_selected)
+            continue;
+        for (; next <= on_host->count; next++) {
+            bool is_host = next < on_host->count && on_host->items[next].start < op->start;
+            Interval time = is_host ? on_host->items[next] : (Interval){op->start, op->end};
+            if (time.end > drawn_until) {
+                open_slice(exporter, "critical_path", is_host ? "host" : op_name(exporter->trace, op), track,
+                           max_of(time.start, drawn_until), time.end);
+                json_raw(exporter->writer, "}");
+                drawn_until = time.end;
+            }
+            if (!is_host)
+                break;
+        }
+    }
+}
+
 static void write_counter(Exporter *exporter, const char *name, Time time, int64_t value, bool is_per_mille)
 {
     open_event(exporter, "C", name, (Track){exporter->gpu_id, 0});
@@ -277,6 +305,7 @@ void render_chrome_trace(JsonWriter *writer, const Analysis *analysis)
     for (Index gpu = 0; gpu < trace->gpus.count; gpu++) {
         if (analysis->gpus[gpu].is_selected) {
             write_ops(&exporter, gpu);
+            write_critical_path(&exporter, gpu);
             write_counters(&exporter, gpu);
         }
     }

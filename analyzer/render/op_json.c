@@ -39,5 +39,6 @@ void render_op_members(JsonWriter *writer, const Analysis *analysis, Index index
         json_raw(writer, ",\"wait_ns\":null");
     else
         json_integer(writer, ",\"wait_ns\":", op->start - verdict->issued);
+    json_raw(writer, analysis->is_critical[index] ? ",\"critical\":true" : ",\"critical\":false");
     json_integer(writer, ",\"correlation\":", op->correlation);
 }

@@ -62,6 +62,33 @@ static void add_sm_usage(cJSON *device, const Concurrency *figures)
         cJSON_AddNumberToObject(usage, resource_name(resource), figures->held[resource]);
 }
 
+static void add_critical_path(cJSON *device, const Trace *trace, const CriticalPath *path)
+{
+    enum {
+        ITEMS_LISTED = 50
+    };
+    static const char *const kinds[PATH_KIND_COUNT] = {"operations_ns", "hand_over_ns", "calls_ns", "host_ns"};
+    cJSON *object = cJSON_AddObjectToObject(device, "critical_path");
+    for (PathKind kind = 0; kind < PATH_KIND_COUNT; kind++)
+        tree_add_integer(object, kinds[kind], path->by_kind[kind]);
+    cJSON *array = cJSON_AddArrayToObject(object, "causes");
+    for (Cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        cJSON *entry = path->by_cause[cause] ? tree_append(array) : NULL;
+        if (entry) {
+            tree_add_text(entry, "cause", causes[cause].name);
+            tree_add_integer(entry, "ns", path->by_cause[cause]);
+        }
+    }
+    array = cJSON_AddArrayToObject(object, "items");
+    for (size_t i = 0; i < path->items.count && i < ITEMS_LISTED; i++) {
+        cJSON *entry = tree_append(array);
+        tree_add_text(entry, "name", trace_text(trace, path->items.items[i].name));
+        tree_add_text(entry, "kind", path->items.items[i].kind == PATH_CALL ? "call" : "operation");
+        tree_add_integer(entry, "count", (int64_t)path->items.items[i].count);
+        tree_add_integer(entry, "ns", path->items.items[i].ns);
+    }
+}
+
 static void add_device(cJSON *devices, const Analysis *analysis, Index index)
 {
     const Gpu *gpu = &analysis->trace->gpus.items[index];
@@ -99,6 +126,7 @@ static void add_device(cJSON *devices, const Analysis *analysis, Index index)
         cJSON_AddItemToArray(depths, tree_integer(figures->at_depth[depth]));
     add_sm_usage(device, figures);
     add_ledger(device, result);
+    add_critical_path(device, analysis->trace, &result->path);
     add_streams(device, analysis->trace, figures);
 }
 
@@ -116,7 +144,7 @@ static void add_site(cJSON *entry, const Trace *trace, Index index)
     tree_add_text(object, "via", trace_text(trace, site->via));
 }
 
-static void add_finding(cJSON *findings, const Analysis *analysis, const Finding *finding)
+cJSON *render_finding(cJSON *findings, const Analysis *analysis, const Finding *finding)
 {
     const Trace *trace = analysis->trace;
     cJSON *entry = tree_append(findings);
@@ -137,6 +165,8 @@ static void add_finding(cJSON *findings, const Analysis *analysis, const Finding
     tree_add_text(entry, "title", finding->title);
     tree_add_text(entry, "evidence", finding->evidence);
     tree_add_text(entry, "advice", finding->advice);
+    tree_add_integer(entry, "number", finding - analysis->findings.items + 1);
+    return entry;
 }
 
 static void add_rank(cJSON *ranks, const Analysis *analysis, Index index)
@@ -211,23 +241,30 @@ static void write_rows(JsonWriter *writer, const Analysis *analysis, const Index
     json_raw(writer, "]");
 }
 
+cJSON *render_tree_of(const Trace *trace)
+{
+    cJSON *tree = tree_new();
+    tree_add_integer(tree, "schema", 1);
+    cJSON_AddBoolToObject(tree, "complete", !trace->incomplete);
+    tree_add_integer(tree, "lost_records", (int64_t)trace->lost_records);
+    cJSON *warnings = cJSON_AddArrayToObject(tree, "warnings");
+    FOR_EACH (warning, trace->warnings)
+        cJSON_AddItemToArray(warnings, cJSON_CreateString(trace_text(trace, *warning)));
+    return tree;
+}
+
 void render_report_json(JsonWriter *writer, const Analysis *analysis, bool with_rows)
 {
     const Trace *trace = analysis->trace;
-    cJSON *report = tree_new();
-    tree_add_integer(report, "schema", 1);
-    cJSON_AddBoolToObject(report, "complete", !trace->incomplete);
-    tree_add_integer(report, "lost_records", (int64_t)trace->lost_records);
+    cJSON *report = render_tree_of(trace);
     tree_add_text(report, "source_note", analysis->remedy);
-    cJSON *warnings = cJSON_AddArrayToObject(report, "warnings"), *devices = cJSON_AddArrayToObject(report, "devices");
+    cJSON *devices = cJSON_AddArrayToObject(report, "devices");
     cJSON *findings = cJSON_AddArrayToObject(report, "findings"), *warm_up = cJSON_AddArrayToObject(report, "warm_up");
-    FOR_EACH (warning, trace->warnings)
-        cJSON_AddItemToArray(warnings, cJSON_CreateString(trace_text(trace, *warning)));
     for (Index gpu = 0; gpu < trace->gpus.count; gpu++)
         if (analysis->gpus[gpu].is_selected)
             add_device(devices, analysis, gpu);
     FOR_EACH (finding, analysis->findings)
-        add_finding(finding->is_warm_up ? warm_up : findings, analysis, finding);
+        render_finding(finding->is_warm_up ? warm_up : findings, analysis, finding);
     cJSON *ranks = cJSON_AddArrayToObject(report, "ranks"), *stuck = cJSON_AddArrayToObject(report, "stuck");
     for (Index process = 0; process < trace->processes.count; process++)
         add_rank(ranks, analysis, process);

@@ -111,6 +111,33 @@ static void print_figures(const Screen *screen, const GpuAnalysis *gpu)
     free(words.text);
 }
 
+static void print_critical_path(const Screen *screen, const Trace *trace, const GpuAnalysis *gpu, bool verbose)
+{
+    const CriticalPath *path = &gpu->path;
+    Time span = gpu->concurrency.span, order_keys[CAUSE_COUNT];
+    Words words = {0};
+    words_add(&words, "Critical path%s:", gpu->warm_up_ns ? ", warm-up included" : "");
+    size_t listed = 0;
+    if (share_of(path->by_kind[PATH_HOST], span) >= NEGLIGIBLE)
+        words_add(&words, "%s the host's own work %s", listed++ ? "," : "",
+                  units_percent(share_of(path->by_kind[PATH_HOST], span)).text);
+    FOR_EACH (item, path->items)
+        if (!listed || (listed < (verbose ? 10 : 3) && share_of(item->ns, span) >= NEGLIGIBLE))
+            words_add(&words, "%s %s %s", listed++ ? "," : "", trace_text(trace, item->name),
+                      units_percent(share_of(item->ns, span)).text);
+    for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
+        order_keys[cause] = -path->by_cause[cause];
+    Index *order = sort_order(order_keys, CAUSE_COUNT, sizeof *order_keys);
+    for (size_t i = 0; i < (verbose ? CAUSE_COUNT : 2) && share_of(path->by_cause[order[i]], span) >= NEGLIGIBLE; i++)
+        words_add(&words, "%s %s %s", i ? "," : "; by cause,", causes[order[i]].name,
+                  units_percent(share_of(path->by_cause[order[i]], span)).text);
+    words_add(&words, ".");
+    if (listed)
+        text_wrap(screen, STYLE_PLAIN, "  ", words.text);
+    free(order);
+    free(words.text);
+}
+
 static void print_finding(const Screen *screen, const Analysis *analysis, const Finding *finding, size_t number,
                           bool name_gpu)
 {
@@ -150,8 +177,9 @@ static void print_findings(const Screen *screen, const Analysis *analysis, bool 
         if (finding->is_warm_up || (!verbose && share < NEGLIGIBLE && finding->ns))
             continue;
         bool says_the_same = !verbose && last && strcmp(last->advice, finding->advice) == 0;
-        if (shown < limit && !says_the_same)
-            print_finding(screen, analysis, last = finding, ++shown, gpu_count > 1);
+        if (!says_the_same && shown++ < limit)
+            print_finding(screen, analysis, last = finding, (size_t)(finding - analysis->findings.items) + 1,
+                          gpu_count > 1);
         else
             left++;
     }
@@ -217,6 +245,7 @@ void render_report(const Screen *screen, const Analysis *analysis, bool verbose)
             fputc('\n', screen->file);
             print_ledger(screen, gpu, verbose);
             print_figures(screen, gpu);
+            print_critical_path(screen, analysis->trace, gpu, verbose);
         }
     }
     print_findings(screen, analysis, verbose, gpu_count);

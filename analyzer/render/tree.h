@@ -2,6 +2,7 @@
 #ifndef RENDER_TREE_H
 #define RENDER_TREE_H
 
+#include "analysis/analysis.h"
 #include "render/json_writer.h"
 
 #include <cjson/cJSON.h>
@@ -21,5 +22,11 @@ cJSON *tree_append(cJSON *array);
 
 /* Writes all but the object's closing brace, so that rows can follow, and deletes it. */
 void tree_write_open(JsonWriter *writer, cJSON *object);
+
+/* A new tree with the schema, and what is missing from the trace. */
+cJSON *render_tree_of(const Trace *trace);
+
+/* Appends a finding's object to an array, and returns it. */
+cJSON *render_finding(cJSON *findings, const Analysis *analysis, const Finding *finding);
 
 #endif

@@ -108,7 +108,7 @@ def launches(folder):
 
 
 def pytorch(folder):
-    comparisons = [("A launch-bound PyTorch step", "small", 16, "ms"), ("A GPU-bound PyTorch step", "large", 4, "ms")]
+    comparisons = [("A launch-bound PyTorch step", "small", 40, "ms"), ("A GPU-bound PyTorch step", "large", 4, "ms")]
     command = ["env", "PYTHONHASHSEED=0", sys.executable, ROOT / "tests/gpu/programs/torch_worker.py"]
     run_workers(folder, command, comparisons, {"torch.profiler": ([], ["--profile"])})
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
-SUITES = ["samples", "recording", "random", "workloads", "hazards", "connections", "versions", "sources"]
+SUITES = ["samples", "recording", "random", "workloads", "hazards", "connections", "versions", "sources", "pairs"]
 
 
 def main():

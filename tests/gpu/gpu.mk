@@ -1,6 +1,6 @@
 GPU_BUILD := $(BUILD)/tests/gpu
 GPU_PROGRAMS := $(addprefix $(GPU_BUILD)/,programs/counted programs/counted_static programs/driver_api \
-    programs/hazards programs/launch_worker \
+    programs/hazards programs/launch_worker programs/pairs \
     programs/libbare_cupti.so random_programs/interpreter workloads/thrust_sorts workloads/libraries)
 CUPTI_LIBRARIES := $(CUDA_LIBRARIES) $(wildcard $(CUDA_HOME)/extras/CUPTI/lib64)
 
@@ -13,7 +13,7 @@ test-gpu: gpu-programs
 bench-gpu: shim $(addprefix $(GPU_BUILD)/programs/,launch_worker hazards libbare_cupti.so)
 	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/bench.py $(PARTS)
 
-$(GPU_BUILD)/workloads/libraries: SAMPLE_LIBS = -lcublas -lcufft
+$(GPU_BUILD)/workloads/libraries $(GPU_BUILD)/programs/pairs: SAMPLE_LIBS = -lcublas -lcufft
 $(GPU_BUILD)/programs/hazards $(GPU_BUILD)/samples/memory_wait.so: SAMPLE_LIBS = $(CUDA_DRIVER)
 $(GPU_BUILD)/random_programs/interpreter $(GPU_BUILD)/programs/hazards: samples/sample.cuh
 

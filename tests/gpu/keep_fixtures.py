@@ -3,7 +3,11 @@
 A fixture that is there already stays: it is the proof that traces of its version still open.
 """
 
+import gzip
+import json
+import sqlite3
 import sys
+import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
@@ -11,6 +15,14 @@ import cctrace
 from product import FIXTURES
 from runs import Run
 
+NSIGHT_TABLES = (
+    "CUPTI_",
+    "TARGET_INFO_CUDA",
+    "TARGET_INFO_GPU",
+    "TARGET_INFO_SESSION",
+    "StringIds",
+    "PROFILER_OVERHEAD",
+)
 WORKLOADS = ["training", "libraries", "thrust"]
 
 
@@ -20,7 +32,50 @@ def keep(trace, copy):
         cctrace.write(copy, cctrace.scrub(cctrace.read(trace)))
 
 
+def keep_compressed(content, copy):
+    if not copy.exists():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(gzip.compress(content, mtime=0))
+
+
+def scrubbed_json(path):
+    trace = json.loads(gzip.decompress(path.read_bytes()))
+    trace = {key: value for key, value in trace.items() if key not in ("traceName", "trace_id", "host_name")}
+    trace["traceEvents"] = [
+        event for event in trace["traceEvents"] if event["ph"] == "X" or event["name"] == "thread_name"
+    ]
+    return json.dumps(trace).encode()
+
+
+def scrubbed_database(path):
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch) / "copy"
+        copy.write_bytes(path.read_bytes())
+        database = sqlite3.connect(copy, isolation_level=None)
+        named = []
+        for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            if not table.startswith(NSIGHT_TABLES):
+                database.execute(f"DROP TABLE {table}")
+                continue
+            columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
+            named += [
+                f"SELECT {name} FROM {table}" for name in columns if name in ("nameId", "demangledName", "shortName")
+            ]
+        database.executescript(f"""
+            DELETE FROM StringIds WHERE id NOT IN ({" UNION ".join(named)});
+            UPDATE TARGET_INFO_GPU SET uuid = '01', busLocation = '';
+            PRAGMA page_size = 512; VACUUM;""")
+        database.close()
+        return copy.read_bytes()
+
+
 def main(folder):
+    for trace in folder.glob("pairs/*.cctrace"):
+        keep(trace, FIXTURES / "pairs" / trace.name)
+    for path in folder.glob("sources/pytorch/*.json.gz"):
+        keep_compressed(scrubbed_json(path), FIXTURES / "pytorch" / path.name)
+    for path in folder.glob("sources/nsys/*/*.sqlite"):
+        keep_compressed(scrubbed_database(path), FIXTURES / "nsight" / f"{path.name}.gz")
     for run in map(Run, [*folder.glob("samples/*"), *(folder / "workloads" / name for name in WORKLOADS)]):
         for number, trace in enumerate(run.traces):
             suffix = f".{number}" if len(run.traces) > 1 else ""

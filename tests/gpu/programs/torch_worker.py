@@ -37,7 +37,7 @@ def pin_launching_threads():
 
 
 torch.set_num_threads(1)
-steps = {"small": (trainer(256, (8, 64)), 7), "large": (trainer(512, (16, 512)), 2)}
+steps = {"small": (trainer(256, (8, 64)), 2), "large": (trainer(512, (16, 512)), 2)}
 if "--profile" in sys.argv:
     torch.profiler.profile().start()
 pin_launching_threads()

@@ -1,0 +1,76 @@
+#include "cli/files.h"
+#include "cli/input.h"
+
+enum {
+    OPTION_JSON = OPTION_FIRST_FREE,
+    OPTION_HTML,
+    OPTION_STEPS
+};
+
+typedef struct {
+    Selection selection;
+    const char *page;
+    double steps;
+    bool json;
+} Request;
+
+static int compare_traces(const Request *request, char *const *paths)
+{
+    Input inputs[SIDES] = {0};
+    int status = 0;
+    for (int side = 0; side < SIDES && !status; side++) {
+        status = input_load(&inputs[side], paths + side, 1, &request->selection);
+        if (!status && !inputs[side].trace.ops.count)
+            status = cli_fail("%s has no GPU work to compare", paths[side]);
+    }
+    if (!status) {
+        Comparison comparison = comparison_new(&inputs[BEFORE].analysis, &inputs[AFTER].analysis, request->steps);
+        if (!status && request->json && !files_take_output(request->page))
+            CLI_PRINT_JSON(render_comparison_json, &comparison);
+        else if (!status && !files_take_output(request->page))
+            CLI_PRINT(render_comparison, &comparison);
+        comparison_free(&comparison);
+    }
+    for (int side = 0; side < SIDES; side++)
+        input_free(&inputs[side]);
+    return status;
+}
+
+static int diff(int argc, char **argv)
+{
+    static const struct option options[] = {{"json", no_argument, NULL, OPTION_JSON},
+                                            {"html", required_argument, NULL, OPTION_HTML},
+                                            {"steps-ratio", required_argument, NULL, OPTION_STEPS},
+                                            INPUT_OPTIONS};
+    Request request = {.selection = SELECT_ALL};
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        char *end = NULL;
+        if (option == 'h')
+            return cli_help(&diff_verb);
+        if (option == OPTION_JSON)
+            request.json = true;
+        else if (option == OPTION_HTML)
+            request.page = optarg;
+        else if (option == OPTION_STEPS)
+            request.steps = strtod(optarg, &end);
+        else if (input_option(option, argv, &request.selection))
+            return EXIT_BAD_INPUT;
+        if (end && (*end || !(request.steps >= 1e-9 && request.steps <= 1e9)))
+            return cli_fail("--steps-ratio takes a number above 0, not '%s'", optarg);
+    }
+    if (argc - optind != SIDES)
+        return cli_fail("diff needs two traces. Example: %s", diff_verb.example);
+    request.selection.skips_room = !request.page;
+    return files_check_output(request.page) ? EXIT_BAD_INPUT : compare_traces(&request, argv + optind);
+}
+
+const Verb diff_verb = {
+    "diff", "say what changed between two traces", "ccshim diff before.cctrace after.cctrace",
+    "Usage: ccshim diff BEFORE AFTER [OPTIONS]\n"
+    "Says what changed in time, overlap, ledger and findings, and which kernels grew slower. The traces\n"
+    "may come from different tools, and have different numbers of steps.\n\n"
+    "  --steps-ratio X  AFTER has X times the work of BEFORE; by default told from counts of kernels\n"
+    "  --html FILE     write a page with both timelines\n"
+    "  --json          the comparison as JSON\n" INPUT_HELP
+    "\nExample: ccshim diff before.cctrace after.cctrace --range step\n",
+    diff};

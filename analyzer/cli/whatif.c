@@ -1,0 +1,203 @@
+#include "cli/files.h"
+#include "cli/input.h"
+#include "cli/meter.h"
+#include "model/progress.h"
+
+#include <math.h>
+
+enum {
+    OPTION_JSON = OPTION_FIRST_FREE,
+    OPTION_HTML,
+    OPTION_KERNEL,
+    OPTION_CALL,
+    OPTION_STREAM,
+    OPTION_FINDING,
+    OPTION_FIRST_CHANGE
+};
+
+typedef struct {
+    Selection selection;
+    Change changes[MAX_CHANGES];    /* CHANGE_COUNT stands for the cure of the finding */
+    uint64_t findings[MAX_CHANGES]; /* their numbers, or 0 */
+    size_t count;
+    const char *timeline, *page;
+    bool json;
+} Request;
+
+static int add_change(Request *request, ChangeKind kind)
+{
+    if (request->count == MAX_CHANGES)
+        return cli_fail("whatif takes at most %d changes", MAX_CHANGES);
+    Change *change = &request->changes[request->count++];
+    *change = (Change){.kind = kind, .stream = -1};
+    if (kind == CHANGE_COUNT || !change_kinds[kind].value)
+        return 0;
+    const ChangeInfo *info = &change_kinds[kind];
+    char *end;
+    change->value = strtod(optarg, &end);
+    if (end == optarg || *end || !(change->value >= info->least && change->value <= info->most) ||
+        (kind != CHANGE_FASTER && change->value != floor(change->value)))
+        return cli_fail("--%s takes a %snumber from %.10g to %.10g, not '%s'", info->option,
+                        kind == CHANGE_FASTER ? "" : "whole ", info->least, info->most, optarg);
+    return 0;
+}
+
+static int add_limit(Request *request, int option)
+{
+    bool names_a_cure = option == OPTION_FINDING && (!request->count || request->findings[request->count - 1]);
+    if (names_a_cure && add_change(request, CHANGE_COUNT))
+        return EXIT_BAD_INPUT;
+    if (!request->count)
+        return cli_fail(
+            "--kernel, --call and --stream limit the change before them. Example: --faster 2 --kernel gemm");
+    Change *change = &request->changes[request->count - 1];
+    uint64_t number = 0;
+    if (option >= OPTION_STREAM &&
+        (!cli_parse_count(optarg, UINT32_MAX, &number) || (option == OPTION_FINDING && !number)))
+        return cli_fail("--%s takes a number from the report, not '%s'", option == OPTION_STREAM ? "stream" : "finding",
+                        optarg);
+    const char **names = option == OPTION_KERNEL ? &change->kernel : &change->call;
+    if (option == OPTION_STREAM ? change->stream >= 0 : option != OPTION_FINDING && *names)
+        return cli_fail("a change takes each limit once. Put commas between names, or repeat the change.");
+    if (option == OPTION_STREAM)
+        change->stream = (int64_t)number;
+    else if (option == OPTION_FINDING)
+        request->findings[request->count - 1] = number;
+    else
+        *names = optarg;
+    return 0;
+}
+
+static int take_option(Request *request, int option, char **argv)
+{
+    if (option >= OPTION_FIRST_CHANGE)
+        return add_change(request, (ChangeKind)(option - OPTION_FIRST_CHANGE));
+    if (option >= OPTION_KERNEL)
+        return add_limit(request, option);
+    if (option == OPTION_JSON)
+        request->json = true;
+    else if (option == 'o' || option == OPTION_HTML)
+        *(option == 'o' ? &request->timeline : &request->page) = optarg;
+    else
+        return input_option(option, argv, &request->selection);
+    return 0;
+}
+
+static int look_up_findings(Request *request, const Analysis *analysis)
+{
+    for (size_t i = 0; i < request->count; i++) {
+        Change *change = &request->changes[i], cure;
+        uint64_t number = request->findings[i];
+        if (number > analysis->findings.count || (number && analysis->findings.items[number - 1].is_warm_up))
+            return cli_fail("the report has no finding %llu", (unsigned long long)number);
+        change->finding = number ? &analysis->findings.items[number - 1] : NULL;
+        if (change->kind != CHANGE_COUNT)
+            continue;
+        if (!change_of_cure(analysis, change->finding, &cure))
+            return cli_fail("finding %llu has no cure to replay. Name a change before --finding.",
+                            (unsigned long long)number);
+        change->kind = cure.kind;
+        change->value = cure.value;
+    }
+    return 0;
+}
+
+static int write_files(const Request *request, const WhatIf *result)
+{
+    const Prediction *best = result->predictions.items;
+    Predicted predicted;
+    predicted_new(&predicted, result->analysis, best ? best->changes : NULL, best ? best->count : 0);
+    int status = request->timeline ? files_write_timeline(request->timeline, &predicted.analysis) : 0;
+    predicted_free(&predicted);
+    return status;
+}
+
+static int answer(const Request *request, const Analysis *analysis)
+{
+    WhatIf result;
+    progress_begin("replaying", 0);
+    meter_start();
+    char *error = what_if_run(&result, analysis, request->changes, request->count);
+    meter_stop();
+    int status = error ? cli_fail("%s", error) : request->timeline || request->page ? write_files(request, &result) : 0;
+    if (!status && !files_take_output(request->timeline) && !files_take_output(request->page)) {
+        if (request->json)
+            CLI_PRINT_JSON(render_what_if_json, &result);
+        else
+            CLI_PRINT(render_what_if, &result);
+    }
+    free(error);
+    what_if_free(&result);
+    return status;
+}
+
+static int whatif(int argc, char **argv)
+{
+    static const struct option others[] = {{"json", no_argument, NULL, OPTION_JSON},
+                                           {"html", required_argument, NULL, OPTION_HTML},
+                                           {"output", required_argument, NULL, 'o'},
+                                           {"kernel", required_argument, NULL, OPTION_KERNEL},
+                                           {"call", required_argument, NULL, OPTION_CALL},
+                                           {"stream", required_argument, NULL, OPTION_STREAM},
+                                           {"finding", required_argument, NULL, OPTION_FINDING},
+                                           INPUT_OPTIONS};
+    struct option options[CHANGE_COUNT + COUNT_OF(others)];
+    for (int kind = 0; kind < CHANGE_COUNT; kind++)
+        options[kind] = (struct option){change_kinds[kind].option, change_kinds[kind].value != NULL, NULL,
+                                        OPTION_FIRST_CHANGE + kind};
+    memcpy(options + CHANGE_COUNT, others, sizeof others);
+
+    Request request = {.selection = SELECT_ALL};
+    for (int option; (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
+        if (option == 'h')
+            return cli_help(&whatif_verb);
+        if (take_option(&request, option, argv))
+            return EXIT_BAD_INPUT;
+    }
+    if (optind == argc)
+        return cli_fail("whatif needs a trace. Example: %s", whatif_verb.example);
+    if (files_check_output(request.timeline) || files_check_output(request.page))
+        return EXIT_BAD_INPUT;
+    request.selection.skips_room = !request.page;
+    Input input;
+    int status = input_load(&input, argv + optind, (size_t)(argc - optind), &request.selection);
+    status = status ? status : look_up_findings(&request, &input.analysis);
+    status = status ? status : answer(&request, &input.analysis);
+    input_free(&input);
+    return status;
+}
+
+const Verb whatif_verb = {
+    "whatif", "predict what a change would win", "ccshim whatif ccshim.app.1234.cctrace --streams 4",
+    "Usage: ccshim whatif TRACE... [CHANGE [LIMIT...]]... [OPTIONS]\n"
+    "Replays the trace with the changes made. With none, tries the cure of each finding and ranks them.\n\n"
+    "Changes:\n"
+    "  --streams N       spread each stream's kernels over N streams\n"
+    "  --copy-streams    give uploads and downloads a stream each\n"
+    "  --drop-sync       drop the calls that wait for the GPU\n"
+    "  --drop-wait       drop event waits\n"
+    "  --non-blocking    drop the default stream's barrier\n"
+    "  --free-async      use cudaMallocAsync and cudaFreeAsync\n"
+    "  --pin             pin the host memory of copies\n"
+    "  --graph           launch as CUDA graphs\n"
+    "  --connections N   set CUDA_DEVICE_MAX_CONNECTIONS\n"
+    "  --priority P      set a priority; lower runs first\n"
+    "  --registers N     set a kernel's registers per thread\n"
+    "  --shared BYTES    its shared memory per block\n"
+    "  --block THREADS   its block size\n"
+    "  --grid BLOCKS     its grid size\n"
+    "  --faster FACTOR   make it that many times as fast\n"
+    "  --drop-call       move slow calls and host functions out of the run\n"
+    "  --drop-gap        move the host's long stretches of work out of the way\n"
+    "  --preload         load code before the run\n"
+    "Limits, each for the change before it:\n"
+    "  --kernel NAMES    parts of kernels' names, with commas between\n"
+    "  --call NAMES      parts of calls' names\n"
+    "  --stream ID       one stream\n"
+    "  --finding N       one finding of the report; by itself, its cure\n"
+    "Options:\n"
+    "  -o, --output FILE  write the predicted timeline as Chrome-trace JSON\n"
+    "  --html FILE     write a page with both timelines\n"
+    "  --json          the prediction as JSON\n" INPUT_HELP
+    "\nExample: ccshim whatif app.cctrace --free-async --faster 2 --kernel gemm\n",
+    whatif};
