@@ -3,7 +3,7 @@
 
 #include "model/sort.h"
 
-#define GRAPH_HAND_OVER (MICROSECOND)
+#define GRAPH_HAND_OVER 130 /* ns, along a chain on an H100 */
 
 /* What a stream's later work waits for, once changes have split the stream. */
 typedef struct {
@@ -80,12 +80,12 @@ static void measure_delays(Network *network)
 
 static Time hand_over(const Builder *builder, Index from, Index to, Cause cause)
 {
-    static const double doubts[OUTLOOK_COUNT] = {1, 0.6, 1.5};
+    static const double doubts[OUTLOOK_COUNT] = {1, 0.6, 8};
     const Op *op = analysis_op(builder->analysis, to),
              *source = from < builder->trace->ops.count ? analysis_op(builder->analysis, from) : NULL;
     Time usual = builder->network->delays[kind_of_hand_over(builder->trace, source, op, cause)];
     if (op->call != NONE && CALL_CHANGE(builder->edits, op->call, CHANGE_GRAPH))
-        return (Time)((double)builder->network->delays[DELAY_GRAPH] * doubts[builder->network->outlook]);
+        return min_of(usual, (Time)((double)builder->network->delays[DELAY_GRAPH] * doubts[builder->network->outlook]));
     return usual;
 }
 

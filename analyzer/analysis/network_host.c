@@ -6,6 +6,7 @@
 #define QUICK_CALL (2 * MICROSECOND)
 #define ASYNC_CALL (4 * MICROSECOND)
 #define HAND_OFF_GAP (200 * MICROSECOND)
+#define NODES_PER_GRAPH 1000 /* a longer run of launches becomes several graphs */
 
 /* The work of a context since it last drained. */
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
 typedef struct {
     Index last_call;
     size_t in_graph; /* calls of the graph that it is launching */
+    Index graph_head; /* that graph's first operation, or NONE */
 } ThreadState;
 
 typedef struct {
@@ -145,7 +147,7 @@ static Wait find_wait(Host *host, Index index)
 /* How long a changed call takes, which then waits for nothing; -1 for one that is not changed so. */
 static Time changed_cost(const Host *host, Index index)
 {
-    static const Time graph_launches[OUTLOOK_COUNT] = {8000, 4000, 20000}, graph_nodes[OUTLOOK_COUNT] = {500, 50, 1100};
+    static const Time graph_launches[OUTLOOK_COUNT] = {8000, 4000, 20000}, graph_nodes[OUTLOOK_COUNT] = {1000, 50, 1900};
     const Edits *edits = host->edits;
     const Call *call = &host->trace->calls.items[index];
     Index own = host->own_ops[index];
@@ -200,7 +202,7 @@ static void add_start(Host *host, Index index)
     size_t *in_graph = &host->threads[host->trace->calls.items[previous].thread].in_graph;
     bool goes_on = *in_graph && gap <= MILLISECOND,
          is_quick = call->end - call->start < SLOW_CALL && !call_is_explicit_wait(call) && !call->has_op;
-    thread->in_graph = CALL_CHANGE(host->edits, index, CHANGE_GRAPH) ? (goes_on ? *in_graph : 0) + 1
+    thread->in_graph = CALL_CHANGE(host->edits, index, CHANGE_GRAPH) ? (goes_on ? *in_graph % NODES_PER_GRAPH : 0) + 1
                        : goes_on && is_quick                         ? *in_graph
                                                                      : 0;
     if ((goes_on && thread->in_graph) || (gap > MILLISECOND && CALL_CHANGE(host->edits, index, CHANGE_DROP_GAP)))
@@ -208,6 +210,8 @@ static void add_start(Host *host, Index index)
     follow_call(host, previous, index, gap, gap > MILLISECOND ? CAUSE_HOST_GAP : CAUSE_LAUNCH_LATENCY);
     if (other != NONE && thread->last_call != NONE)
         follow_call(host, thread->last_call, index, 0, CAUSE_LAUNCH_LATENCY);
+    if (other != NONE) /* the other thread may have waited for that graph */
+        thread->graph_head = NONE;
 }
 
 /* A short call hands its work over as it returns. In a long one, the work before that point is the call's own. */
@@ -233,6 +237,22 @@ static void add_issue(Host *host, Index index, Index op_index, const Wait *wait,
     network_link(network, network->first_call + index, PORT_END, op_index, max_of(0, delay), CAUSE_LAUNCH_LATENCY);
 }
 
+/* A graph starts once its launch has handed all of it over. */
+static void hold_graph(Host *host, Index index, const Wait *wait)
+{
+    Network *network = host->network;
+    ThreadState *thread = &host->threads[host->trace->calls.items[index].thread];
+    if (!thread->in_graph || wait->node != NONE)
+        thread->graph_head = NONE;
+    else if (!CALL_CHANGE(host->edits, index, CHANGE_GRAPH))
+        return;
+    else if (thread->in_graph == 1 || thread->graph_head == NONE)
+        thread->graph_head = host->own_ops[index];
+    else
+        network_link(network, network->first_call + index, PORT_END, thread->graph_head,
+                     network->call_costs[index] + network->delays[DELAY_LAUNCH], CAUSE_LAUNCH_LATENCY);
+}
+
 static void add_call(Host *host, Index index)
 {
     Network *network = host->network;
@@ -254,6 +274,7 @@ static void add_call(Host *host, Index index)
                      duration > SLOW_CALL && !waited ? CAUSE_SLOW_CALL : CAUSE_LAUNCH_LATENCY);
         network_link(network, wait.node, wait.port, end, rest, wait.cause);
     }
+    hold_graph(host, index, &wait);
     for (Index op = host->own_ops[index]; op != NONE; op = host->next_of_call[op]) {
         add_issue(host, index, op, &wait, cost >= 0);
         ARRAY_ADD(backlog_of(host, host->trace->streams.items[analysis_op(host->analysis, op)->stream].context)->ops,
@@ -284,7 +305,7 @@ static void index_trace(Host *host)
     }
     free(next);
     for (size_t i = 0; i < trace->threads.count; i++)
-        host->threads[i].last_call = NONE;
+        host->threads[i].last_call = host->threads[i].graph_head = NONE;
     for (size_t i = 0; i < trace->contexts.count; i++)
         host->backlogs[i].node = NONE;
 }

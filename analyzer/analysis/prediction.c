@@ -3,9 +3,11 @@
 #include "analysis/plan.h"
 #include "model/words.h"
 
-/* Beyond the outlooks, the range allows for the model's own error: shares of the time, and of the change in it. */
+/* Beyond the outlooks, the range allows for the model's own error: shares of the time, of the change in it, and
+ * of the time that the host sets, which differs most from run to run. */
 #define TIME_DOUBT 0.02
 #define CHANGE_DOUBT 0.05
+#define HOST_DOUBT 0.05
 enum {
     MAX_CURES = 12
 };
@@ -29,6 +31,7 @@ static Chain follow_chain(const Replay *replay)
             node = i;
     Time now = replay->ends[node], first = now - replay->span;
     Cause cause = CAUSE_NONE;
+    bool holds_a_kernel = false; /* the wait for the results at the end of a run limits nothing */
     for (size_t steps = 0; node != NONE && now > first && steps < replay->network.nodes.count; steps++) {
         const Moment *moment = &replay->moments[node];
         Time start = min_of(now, max_of(first, moment->time));
@@ -36,7 +39,8 @@ static Chain follow_chain(const Replay *replay)
             chain.by_signature[trace->ops.items[node].signature] += now - start;
         else if (node >= replay->network.first_call)
             chain.on_host += now - start;
-        chain.by_cause[cause] += now - start;
+        chain.by_cause[holds_a_kernel ? cause : CAUSE_NONE] += now - start;
+        holds_a_kernel |= node < trace->ops.count && op_computes(trace, &trace->ops.items[node]);
         /* A marker passes on the cause that reached it. */
         bool is_marker = node >= trace->ops.count && node < replay->network.first_call;
         cause = is_marker && (moment->cause == CAUSE_SAME_STREAM || causes[cause].gate == GATE_HOST)
@@ -48,10 +52,9 @@ static Chain follow_chain(const Replay *replay)
     return chain;
 }
 
-static char *name_next_limit(const Replay *replay)
+static char *name_next_limit(const Replay *replay, Chain chain)
 {
     const Trace *trace = replay->network.analysis->trace;
-    Chain chain = follow_chain(replay);
     size_t longest = 0;
     for (size_t i = 0; i < trace->signatures.count; i++)
         longest = chain.by_signature[i] > chain.by_signature[longest] ? i : longest;
@@ -70,7 +73,6 @@ static char *name_next_limit(const Replay *replay)
     if (!on_host && chain.by_cause[most] > replay->span / 5)
         words_sentence(&words, "Work waits on %s for %s of it.", causes[most].name,
                        units_percent(share_of(chain.by_cause[most], replay->span)).text);
-    free(chain.by_signature);
     return words_take(&words);
 }
 
@@ -106,14 +108,24 @@ static void list_assumptions(const WhatIf *result, Prediction *prediction)
         assume(prediction, "Unexplained waits stay as long as they were.");
 }
 
-static void predict(const WhatIf *result, const Edits *edits, Prediction *prediction)
+/* False if the changed program would wait for itself. */
+static bool predict(const WhatIf *result, const Edits *edits, Prediction *prediction)
 {
+    Time on_host = 0;
     prediction->low = NEVER;
     for (Outlook outlook = 0; outlook < OUTLOOK_COUNT; outlook++) {
         Replay replay = replay_run(result->analysis, edits, outlook);
+        if (!replay.is_whole) {
+            replay_free(&replay);
+            free(prediction->next_limit);
+            return false;
+        }
         if (outlook == OUTLOOK_LIKELY) {
             prediction->predicted = replay.span;
-            prediction->next_limit = name_next_limit(&replay);
+            Chain chain = follow_chain(&replay);
+            prediction->next_limit = name_next_limit(&replay, chain);
+            on_host = chain.on_host;
+            free(chain.by_signature);
         }
         prediction->adds_overlap |= share_of(replay.overlap - result->overlap, result->measured) > TIME_DOUBT;
         prediction->low = min_of(prediction->low, replay.span);
@@ -122,11 +134,12 @@ static void predict(const WhatIf *result, const Edits *edits, Prediction *predic
     }
     double error = lesser(1, share_of(llabs(result->replayed - result->measured), result->measured));
     Time doubt =
-        (Time)((TIME_DOUBT + error) * (double)prediction->predicted +
+        (Time)((TIME_DOUBT + error) * (double)prediction->predicted + HOST_DOUBT * (double)on_host +
                CHANGE_DOUBT * (double)min_of(prediction->predicted, llabs(prediction->predicted - result->replayed)));
     prediction->low = max_of(0, prediction->low - doubt);
     prediction->high += doubt;
     list_assumptions(result, prediction);
+    return true;
 }
 
 static char *refuse(const Analysis *analysis, const Edits *edits)
@@ -161,8 +174,10 @@ static char *try_changes(WhatIf *result, const Change *changes, size_t count)
     if (!error) {
         Prediction prediction = {.count = count};
         memcpy(prediction.changes, changes, count * sizeof *changes);
-        predict(result, &edits, &prediction);
-        ARRAY_ADD(result->predictions, prediction);
+        if (predict(result, &edits, &prediction))
+            ARRAY_ADD(result->predictions, prediction);
+        else
+            error = memory_printf("with these changes, some work would wait for itself. Limit them to less of the run.");
     }
     edits_free(&edits);
     return error;

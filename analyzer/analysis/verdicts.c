@@ -1,4 +1,5 @@
 /* Names, for each operation, the gate that opened last. */
+#include "analysis/host_calls.h"
 #include "analysis/room.h"
 #include "model/sort.h"
 #include "model/task.h"
@@ -139,7 +140,13 @@ static bool room_is_ruled_out(const Judge *judge, Index index)
 /* A graph's launch call feeds it to the GPU piece by piece. */
 static Reason fed_by_launch(const Judge *judge, Index index)
 {
+    const Op *op = analysis_op(judge->analysis, index);
+    const Call *call = op_call(judge->trace, op);
     Reason reason = judge_host(judge, index);
+    if (reason.cause == CAUSE_NONE && index != judge->first_op && !starts_beside_another(judge, op))
+        reason = call->end - call->start > SLOW_CALL
+                     ? reason_of(CAUSE_SLOW_CALL, DETAIL_CALL, CONFIDENCE_INFERRED, NONE, op->call)
+                     : reason_plain(CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
     reason.confidence = CONFIDENCE_INFERRED;
     return reason;
 }

@@ -153,9 +153,10 @@ static void write_critical_path(Exporter *exporter, Index gpu_index)
             bool is_host = next < on_host->count && on_host->items[next].start < op->start;
             Interval time = is_host ? on_host->items[next] : (Interval){op->start, op->end};
             if (time.end > drawn_until) {
-                open_slice(exporter, "critical_path", is_host ? "host" : op_name(exporter->trace, op), track,
+                open_slice(exporter, "critical_path", is_host ? "on the host" : "on the GPU", track,
                            max_of(time.start, drawn_until), time.end);
-                json_raw(exporter->writer, "}");
+                json_string(exporter->writer, ",\"args\":{\"operation\":", is_host ? NULL : op_name(exporter->trace, op));
+                json_raw(exporter->writer, "}}");
                 drawn_until = time.end;
             }
             if (!is_host)

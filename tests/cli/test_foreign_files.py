@@ -193,10 +193,9 @@ class Json(Files):
             event("python_function", "train.py(3): loop", 0, 900),
         ]
         wait = event("cuda_runtime", "cudaStreamSynchronize", 25, 490, correlation=2)
-        finding = self.result([*self.events[:2], *scopes, wait, *launch(3, "next", 530, 532, 300, stream=8)])[
-            "findings"
-        ][0]
-        self.assertEqual((finding["cause"], finding["range"]), ("host_sync", "step"))
+        result = self.result([*self.events[:2], *scopes, wait, *launch(3, "next", 530, 532, 300, stream=8)])
+        (finding,) = [finding for finding in result["findings"] if finding["cause"] == "host_sync"]
+        self.assertEqual(finding["range"], "step")
         self.assertEqual(finding["site"], {"function": "loop", "file": "train.py", "line": None, "via": "aten::item"})
 
     def test_a_cut_file_gives_what_it_has(self):

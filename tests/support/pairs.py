@@ -89,20 +89,18 @@ def check_targets(folder=FIXTURES / "pairs"):
     return found
 
 
-def print_table(names, folder):
+def table(names, folder=FIXTURES / "pairs"):
     outcomes = [outcome(name, folder) for name in names]
-    print("| Pair | Change | Before | After | Predicted | Range | Error |\n|---|---|---|---|---|---|---|")
+    lines = ["| Pair | Change | Before | After | Predicted | Range | Error |", "|---|---|---|---|---|---|---|"]
     for each in outcomes:
         before, after, predicted, low, high = (f"{time / 1e6:.2f}" for time in each[1:6])
         error = f"{each.predicted / each.after - 1:+.1%}{'' if each.low <= each.after <= each.high else ', outside'}"
-        print(
-            f"| {each.name} | `{CHANGES[each.name]}` | {before} | {after} | {predicted} | {low} to {high} | {error} |"
-        )
-    print("\n" + "; ".join(f"{key} {value:.1%}" for key, value in summary(outcomes).items()))
+        cells = [each.name, f"`{CHANGES[each.name]}`", before, after, predicted, f"{low} to {high}", error]
+        lines.append(f"| {' | '.join(cells)} |")
+    totals = "; ".join(f"{key} {value:.1%}" for key, value in summary(outcomes).items())
+    return "\n".join([*lines, "", f"In all: {totals}."])
 
 
 if __name__ == "__main__":
-    print_table(
-        SETTLED_ON if "--settled-on" in sys.argv else HELD_OUT,
-        Path(sys.argv[-1]) if Path(sys.argv[-1]).is_dir() else FIXTURES / "pairs",
-    )
+    chosen = SETTLED_ON if "--settled-on" in sys.argv else HELD_OUT
+    print(table(chosen, Path(sys.argv[-1]) if Path(sys.argv[-1]).is_dir() else FIXTURES / "pairs"))
