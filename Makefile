@@ -54,6 +54,8 @@ $(BUILD)/obj/analyzer/%.o: analyzer/%.c | packages
 	@mkdir -p $(@D)
 	$(COMPILE) -Ianalyzer -c $< -o $@
 
+$(BUILD)/obj/analyzer/render/page.o: $(wildcard analyzer/page/*)
+
 $(ANALYZER_ARCHIVE): $(filter-out %/main.o,$(ANALYZER_OBJECTS))
 	@rm -f $@
 	$(AR) rcs $@ $^

@@ -43,7 +43,7 @@ typedef enum {
 
 /* Texts may hold {waiter}, {blocker}, {call}, {stream} and {detail}. */
 typedef struct {
-    const char *name;
+    const char *name, *meaning; /* the second: a few words, for a legend */
     GateKind gate;
     bool orders_data; /* the program may rely on it, so removing it needs the kernels to be independent */
     const char *title, *advice;

@@ -170,6 +170,7 @@ static void note_lost_lead(Collector *collector, Finding *finding, const Charge 
 static void take_charge(void *context, const Charge *charge)
 {
     Collector *collector = context;
+    ledger_enter(&collector->analysis->gpus[collector->gpu], charge);
     Reason reason = charge->reason;
     Cause cause = (Cause)reason.cause;
     bool host_launching = causes[cause].gate == GATE_HOST && !causes[cause].orders_data;
@@ -243,7 +244,7 @@ void findings_collect(Analysis *analysis, Index gpu)
         if (analysis->verdicts[i].order_blocker != NONE)
             collector.followers[analysis->verdicts[i].order_blocker] = i;
     size_t first = analysis->findings.count;
-    ledger_draw_up(analysis, gpu, take_charge, &collector);
+    ledger_sweep(analysis, gpu, take_charge, &collector);
     for (Index i = trace->gpus.items[gpu].first_op; i < trace->gpus.items[gpu].end_op; i++)
         add_uncharged_verdict(&collector, i);
     efficiency_find(analysis, gpu, collector.claimed);

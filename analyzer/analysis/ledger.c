@@ -25,9 +25,9 @@ typedef struct {
 } Wait;
 
 typedef struct {
-    Analysis *analysis;
+    const Analysis *analysis;
     const Trace *trace;
-    GpuAnalysis *gpu;
+    const GpuAnalysis *gpu;
     ARRAY(Wait) waits;
     KeyedArray current; /* a heap of waits that have begun */
     size_t next_wait, next_issued, next_kernel, next_stretch;
@@ -232,14 +232,13 @@ static void charge_from(Books *books, const Slice *slice, Time now, Charge *char
     charge->state = find_state(books, slice, charge);
     if (slice->depth < slice->kernels) /* one of the contexts that take turns is running already */
         charge->free_share *= 1 - (double)slice->depth / slice->kernels;
-    charge->is_warm_up =
-        warm_up_holds(books->gpu, now, charge->is_concurrent ? CAUSE_CONCURRENT : (Cause)charge->reason.cause);
+    charge->is_warm_up = warm_up_holds(books->gpu, now, charge_cause(charge));
 }
 
-static void enter(GpuAnalysis *gpu, const Charge *charge)
+void ledger_enter(GpuAnalysis *gpu, const Charge *charge)
 {
     Time length = charge->time.end - charge->time.start;
-    Cause cause = charge->is_concurrent ? CAUSE_CONCURRENT : (Cause)charge->reason.cause;
+    Cause cause = charge_cause(charge);
     gpu->ledger.by_state[cause][charge->state] += length;
     if (charge->is_concurrent)
         gpu->ledger.waiting[charge->reason.cause] += length;
@@ -249,7 +248,7 @@ static void enter(GpuAnalysis *gpu, const Charge *charge)
     }
 }
 
-void ledger_draw_up(Analysis *analysis, Index gpu, ChargeSink *sink, void *context)
+void ledger_sweep(const Analysis *analysis, Index gpu, ChargeSink *sink, void *context)
 {
     Books books = {.analysis = analysis, .trace = analysis->trace, .gpu = &analysis->gpus[gpu]};
     for (Index i = analysis->trace->gpus.items[gpu].first_op; i < analysis->trace->gpus.items[gpu].end_op; i++)
@@ -261,7 +260,6 @@ void ledger_draw_up(Analysis *analysis, Index gpu, ChargeSink *sink, void *conte
         for (Time now = slice->start; now < slice->end;) {
             Charge charge;
             charge_from(&books, slice, now, &charge);
-            enter(books.gpu, &charge);
             sink(context, &charge);
             now = charge.time.end;
         }

@@ -17,7 +17,14 @@ typedef struct {
 
 typedef void ChargeSink(void *context, const Charge *charge);
 
-/* Fills in the GPU's ledger, and passes on every charge in the order of time. */
-void ledger_draw_up(Analysis *analysis, Index gpu, ChargeSink *sink, void *context);
+/* Passes on every charge in the order of time. */
+void ledger_sweep(const Analysis *analysis, Index gpu, ChargeSink *sink, void *context);
+
+void ledger_enter(GpuAnalysis *gpu, const Charge *charge);
+
+static inline Cause charge_cause(const Charge *charge)
+{
+    return charge->is_concurrent ? CAUSE_CONCURRENT : (Cause)charge->reason.cause;
+}
 
 #endif

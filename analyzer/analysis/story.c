@@ -3,51 +3,39 @@
 #include "analysis/stages.h"
 #include "model/words.h"
 
-static Figure before_start(const Op *op, Time time)
-{
-    return units_time(max_of(0, op->start - time));
-}
+#include <stdio.h>
 
-static char *tell_host(const Analysis *analysis, Index index)
+static char *tell_host(const Analysis *analysis, Index index, const StoryTerms *terms)
 {
-    const Op *op = analysis_op(analysis, index);
-    const Call *call = op_call(analysis->trace, op);
-    const Verdict *verdict = &analysis->verdicts[index];
-    if (!call)
+    if (analysis_op(analysis, index)->call == NONE)
         return memory_printf("No launch call was recorded.");
-    Words words = {0};
-    words_sentence(&words, "Issued by %s on thread %u, %s before it started.", trace_text(analysis->trace, call->name),
-                   analysis->trace->threads.items[call->thread].id, before_start(op, verdict->issued).text);
-    return words_take(&words);
+    return memory_printf("Issued by %s on thread %s, %s before it started.", terms->call, terms->thread, terms->issued);
 }
 
-static char *tell_order(const Analysis *analysis, Index index)
+static char *tell_order(const Analysis *analysis, Index index, const StoryTerms *terms)
 {
     const Verdict *verdict = &analysis->verdicts[index];
     const Reason *reason = &verdict->reason;
     if (verdict->is_late && causes[reason->cause].gate == GATE_ORDER)
-        return memory_printf("Held until about its start by %s (%s).", reason_blocker_name(analysis->trace, reason),
-                             causes[reason->cause].name);
+        return memory_printf("Held until about its start by %s (%s).", terms->blamed, causes[reason->cause].name);
     if (verdict->order_blocker == NONE)
         return memory_printf("Nothing had to end first.");
-    return memory_printf("It follows %s (%s), which let it go %s before it started.",
-                         analysis_op_name(analysis, verdict->order_blocker), causes[verdict->order_cause].name,
-                         before_start(analysis_op(analysis, index), verdict->ordered).text);
+    return memory_printf("It follows %s (%s), which let it go %s before it started.", terms->order_blocker,
+                         causes[verdict->order_cause].name, terms->ordered);
 }
 
-static char *tell_queue(const Analysis *analysis, Index index)
+static char *tell_queue(const Analysis *analysis, Index index, const StoryTerms *terms)
 {
     const Op *op = analysis_op(analysis, index);
     const Reason *reason = &analysis->verdicts[index].reason;
     if (causes[reason->cause].gate == GATE_QUEUE)
-        return memory_printf("Held behind %s (%s).", analysis_op_name(analysis, reason->blocker),
-                             causes[reason->cause].name);
+        return memory_printf("Held behind %s (%s).", terms->blocker, causes[reason->cause].name);
     if (!op->channel)
         return memory_printf("Its hardware queue was not recorded.");
     return memory_printf("Nothing shows hardware queue %u holding it.", op->channel - 1U);
 }
 
-static char *tell_room(const Analysis *analysis, Index index)
+static char *tell_room(const Analysis *analysis, Index index, const StoryTerms *terms)
 {
     const Verdict *verdict = &analysis->verdicts[index];
     const Reason *reason = &verdict->reason;
@@ -56,16 +44,36 @@ static char *tell_room(const Analysis *analysis, Index index)
     if (analysis_op(analysis, index)->is_kernel && !footprint_is_known(analysis_footprint(analysis, index)))
         return memory_printf("Not known: the trace has no shape for it, or no limits for the GPU.");
     if (reason->cause == CAUSE_HEAD_OF_LINE)
-        return memory_printf("A block would have fitted, but %s had blocks to place first.",
-                             analysis_op_name(analysis, reason->blocker));
+        return memory_printf("A block would have fitted, but %s had blocks to place first.", terms->blocker);
     if (causes[reason->cause].gate == GATE_ROOM)
-        return memory_printf("It could not start beside %s (%s).", analysis_op_name(analysis, reason->blocker),
+        return memory_printf("It could not start beside %s (%s).", terms->blocker,
                              reason_detail(analysis->trace, reason));
     if (verdict->room == ROOM_UNKNOWN)
         return memory_printf("Nothing shows it waiting for room.");
     return memory_printf(verdict->room == ROOM_YES ? "There was room beside %s."
                                                    : "There was no room beside %s, so it would wait for that next.",
-                         analysis_op_name(analysis, reason->blocker));
+                         terms->blocker);
+}
+
+void story_tell_gates(Story *story, const Analysis *analysis, Index op, const StoryTerms *terms)
+{
+    story->host = tell_host(analysis, op, terms);
+    story->order = tell_order(analysis, op, terms);
+    story->queue = tell_queue(analysis, op, terms);
+    story->room = tell_room(analysis, op, terms);
+}
+
+StoryPattern story_pattern(const Analysis *analysis, Index index)
+{
+    const Op *op = analysis_op(analysis, index);
+    const Verdict *verdict = &analysis->verdicts[index];
+    const Reason *reason = &verdict->reason;
+    return (StoryPattern){
+        reason->call == NONE ? 0 : analysis->trace->calls.items[reason->call].name,
+        op->channel,
+        {reason->cause, reason->detail, reason->resources, reason->confidence, verdict->order_cause, verdict->room,
+         verdict->is_late, verdict->order_blocker == NONE, (uint8_t)(op->is_kernel << 1 | (op->call == NONE)),
+         footprint_is_known(analysis_footprint(analysis, index))}};
 }
 
 static char *tell_relation(const Analysis *analysis, Index later, Index earlier)
@@ -130,14 +138,28 @@ Index story_subject(const Analysis *analysis, Index op, Index other)
     return other != NONE && analysis_op(analysis, other)->start > analysis_op(analysis, op)->start ? other : op;
 }
 
-Story story_tell(const Analysis *analysis, Index op, Index other)
+static const char *name_or_something(const Analysis *analysis, Index op)
 {
-    return (Story){tell_host(analysis, op),
-                   tell_order(analysis, op),
-                   tell_queue(analysis, op),
-                   tell_room(analysis, op),
-                   other == NONE ? NULL : tell_relation(analysis, op, other),
-                   single_finding(analysis, op)};
+    return op == NONE ? "other work" : analysis_op_name(analysis, op);
+}
+
+Story story_tell(const Analysis *analysis, Index index, Index other)
+{
+    const Trace *trace = analysis->trace;
+    const Op *op = analysis_op(analysis, index);
+    const Call *call = op_call(trace, op);
+    const Verdict *verdict = &analysis->verdicts[index];
+    Figure issued = units_time(max_of(0, op->start - verdict->issued)),
+           ordered = units_time(max_of(0, op->start - verdict->ordered)), thread;
+    snprintf(thread.text, sizeof thread.text, "%u", call ? trace->threads.items[call->thread].id : 0);
+    Story story = {.relation = other == NONE ? NULL : tell_relation(analysis, index, other),
+                   .finding = single_finding(analysis, index)};
+    story_tell_gates(&story, analysis, index,
+                     &(StoryTerms){call ? trace_text(trace, call->name) : "", thread.text, issued.text, ordered.text,
+                                   name_or_something(analysis, verdict->reason.blocker),
+                                   reason_blocker_name(trace, &verdict->reason),
+                                   name_or_something(analysis, verdict->order_blocker)});
+    return story;
 }
 
 void story_free(Story *story)

@@ -1,5 +1,6 @@
 #include "cli/files.h"
 #include "cli/input.h"
+#include "render/page.h"
 
 enum {
     OPTION_JSON = OPTION_FIRST_FREE,
@@ -14,6 +15,11 @@ typedef struct {
     bool json;
 } Request;
 
+static void render_page(JsonWriter *writer, const void *comparison)
+{
+    page_of_comparison(writer, comparison);
+}
+
 static int compare_traces(const Request *request, char *const *paths)
 {
     Input inputs[SIDES] = {0};
@@ -25,6 +31,7 @@ static int compare_traces(const Request *request, char *const *paths)
     }
     if (!status) {
         Comparison comparison = comparison_new(&inputs[BEFORE].analysis, &inputs[AFTER].analysis, request->steps);
+        status = request->page ? files_write_page(request->page, render_page, &comparison) : 0;
         if (!status && request->json && !files_take_output(request->page))
             CLI_PRINT_JSON(render_comparison_json, &comparison);
         else if (!status && !files_take_output(request->page))

@@ -8,8 +8,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-typedef void Renderer(JsonWriter *writer, const void *subject);
-
 int files_check_output(const char *path)
 {
     return path && formats_is_recording(path)
@@ -22,7 +20,7 @@ static bool write_compressed(void *file, const char *bytes, size_t size)
     return gzwrite(file, bytes, (unsigned)size) == (int)size;
 }
 
-static int write_file(const char *path, Renderer *render, const void *subject, const char *hint)
+static int write_file(const char *path, FileRenderer *render, const void *subject, const char *hint)
 {
     size_t length = strlen(path);
     const char *mode = length > 3 && strcmp(path + length - 3, ".gz") == 0 ? "wb1" : "wbT"; /* T: not compressed */
@@ -53,4 +51,9 @@ static void render_timeline(JsonWriter *writer, const void *analysis)
 int files_write_timeline(const char *path, const Analysis *analysis)
 {
     return write_file(path, render_timeline, analysis, "Open it at https://ui.perfetto.dev");
+}
+
+int files_write_page(const char *path, FileRenderer *render, const void *subject)
+{
+    return write_file(path, render, subject, "Open it in a browser.");
 }

@@ -11,6 +11,9 @@ int files_check_output(const char *path);
 
 int files_write_timeline(const char *path, const Analysis *analysis);
 
+typedef void FileRenderer(JsonWriter *writer, const void *subject);
+int files_write_page(const char *path, FileRenderer *render, const void *subject);
+
 /* Whether the file is standard output, which then takes nothing else. */
 static inline bool files_take_output(const char *path)
 {

@@ -69,7 +69,8 @@ static void note_gpus(Gatherer *gatherer, const Trace *trace, Index index)
     }
 }
 
-static void add_group(Gatherer *gatherer, const Paths *paths, Index first, const Selection *selection)
+static void add_group(Gatherer *gatherer, const Paths *paths, Index first, const Selection *selection,
+ PathGroups *groups)
 {
     Paths members = {0};
     for (Index i = first; i < paths->count; i++)
@@ -82,7 +83,8 @@ static void add_group(Gatherer *gatherer, const Paths *paths, Index first, const
         keep_report(&gatherer->singles[first], &input.analysis);
     input_free(&input);
     free(error);
-    free(members.items);
+    if (members.count)
+        ARRAY_ADD(*groups, members);
 
     for (Index i = first; i < (together ? first + 1 : paths->count); i++) {
         const Single *single = &gatherer->singles[i];
@@ -92,7 +94,7 @@ static void add_group(Gatherer *gatherer, const Paths *paths, Index first, const
     }
 }
 
-void job_input_add_traces(Job *job, Paths *paths, const Selection *selection)
+PathGroups job_input_add_traces(Job *job, Paths *paths, const Selection *selection)
 {
     meter_start();
     Gatherer gatherer = {.job = job, .singles = memory_new(paths->count, sizeof(Single))};
@@ -111,8 +113,9 @@ void job_input_add_traces(Job *job, Paths *paths, const Selection *selection)
         }
         input_free(&input);
     }
+    PathGroups groups = {0};
     for (Index i = 0; i < paths->count; i++)
-        add_group(&gatherer, paths, i, selection);
+        add_group(&gatherer, paths, i, selection, &groups);
     meter_stop();
 
     size_t kept = 0;
@@ -126,18 +129,23 @@ void job_input_add_traces(Job *job, Paths *paths, const Selection *selection)
     paths->count = kept;
     free(gatherer.singles);
     free(gatherer.uses.items);
+    return groups;
 }
 
-int job_input_print(Job *job, bool json, bool verbose)
+int job_input_conclude(Job *job)
 {
     FOR_EACH (warning, job->warnings)
         cli_warn(job_text(job, *warning));
     if (!job->reports)
         return cli_fail("none of the files is of any use");
     job_conclude(job);
+    return 0;
+}
+
+void job_input_print(const Job *job, bool json, bool verbose)
+{
     if (json)
         CLI_PRINT_JSON(render_job_json, job);
     else
         CLI_PRINT(render_job, job, verbose);
-    return 0;
 }

@@ -24,7 +24,9 @@ static int merge(int argc, char **argv)
         if (error)
             job_input_leave_out(&job, paths.items[i], error);
     }
-    status = status ? status : job_input_print(&job, json, verbose);
+    status = status ? status : job_input_conclude(&job);
+    if (!status)
+        job_input_print(&job, json, verbose);
     job_free(&job);
     paths_free(&paths);
     return status;

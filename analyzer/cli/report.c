@@ -1,31 +1,74 @@
 #include "cli/report.h"
 
+#include "cli/files.h"
 #include "cli/job_input.h"
+#include "render/page.h"
 
 enum {
     OPTION_JSON = OPTION_FIRST_FREE,
-    OPTION_KERNELS
+    OPTION_KERNELS,
+    OPTION_HTML
 };
+
+typedef struct {
+    const Job *job;
+    PathGroups groups;
+    Selection selection;
+} JobPage;
+
+/* Reads the traces again, since a job's do not all fit in memory at once. */
+static void render_job_page(JsonWriter *writer, const void *context)
+{
+    const JobPage *page = context;
+    size_t shown = (size_t)min_of((int64_t)page->groups.count, PAGE_MAX_TRACES);
+    page_begin_job(writer, page->job);
+    for (size_t i = 0; i < shown; i++) {
+        Input input;
+        char *error = input_read(&input, &page->groups.items[i], &page->selection);
+        if (error)
+            cli_warn(error);
+        else
+            page_add_analysis(writer, &input.analysis, shown);
+        free(error);
+        input_free(&input);
+    }
+    page_end(writer);
+}
 
 static int print_job(Paths *paths, const ReportOptions *options)
 {
     Job job = {0};
-    job_input_add_traces(&job, paths, &options->selection);
-    int status = job_input_print(&job, options->json, options->verbose);
+    JobPage page = {&job, job_input_add_traces(&job, paths, &options->selection), options->selection};
+    int status = job_input_conclude(&job);
+    if (!status && options->page)
+        status = files_write_page(options->page, render_job_page, &page);
+    if (!status && !files_take_output(options->page))
+        job_input_print(&job, options->json, options->verbose);
+    FOR_EACH (group, page.groups)
+        free(group->items);
+    free(page.groups.items);
     job_free(&job);
     return status;
 }
 
+static void render_page(JsonWriter *writer, const void *analysis)
+{
+    page_of_report(writer, analysis);
+}
+
 int report_print(Paths *paths, ReportOptions *options)
 {
-    options->selection.skips_room = !options->kernels;
+    options->selection.skips_room = !options->kernels && !options->page;
     if (options->is_a_job && paths->count > 1 && !options->kernels)
         return print_job(paths, options);
     Input input;
     int status = input_load(&input, paths->items, paths->count, &options->selection);
-    if (!status && options->json)
+    if (!status && options->page)
+        status = files_write_page(options->page, render_page, &input.analysis);
+    bool prints = !status && !files_take_output(options->page);
+    if (prints && options->json)
         CLI_PRINT_JSON(render_report_json, &input.analysis, options->kernels);
-    else if (!status)
+    else if (prints)
         CLI_PRINT(render_report, &input.analysis, options->verbose);
     input_free(&input);
     return status;
@@ -35,7 +78,8 @@ static int report(int argc, char **argv)
 {
     static const struct option options[] = {{"json", no_argument, NULL, OPTION_JSON},
                                             {"kernels", no_argument, NULL, OPTION_KERNELS},
-                                            {"verbose", no_argument, NULL, 'v'},
+                                            {"html", required_argument, NULL, OPTION_HTML},
+{"verbose", no_argument, NULL, 'v'},
                                             INPUT_OPTIONS};
     ReportOptions chosen = {.selection = SELECT_ALL};
     for (int option; (option = getopt_long(argc, argv, ":hv", options, NULL)) != -1;) {
@@ -45,6 +89,8 @@ static int report(int argc, char **argv)
             chosen.json = true;
         else if (option == OPTION_KERNELS)
             chosen.kernels = true;
+        else if (option == OPTION_HTML)
+            chosen.page = optarg;
         else if (option == 'v')
             chosen.verbose = true;
         else if (input_option(option, argv, &chosen.selection))
@@ -54,6 +100,8 @@ static int report(int argc, char **argv)
         return cli_fail("report needs a trace. Example: %s", report_verb.example);
     if (chosen.kernels && !chosen.json)
         return cli_fail("--kernels goes with --json. For a table of kernels, use --verbose.");
+    if (files_check_output(chosen.page))
+        return EXIT_BAD_INPUT;
 
     Paths paths = {0};
     int status = paths_add_traces(&paths, argv + optind, (size_t)(argc - optind), &chosen.is_a_job);
@@ -69,6 +117,7 @@ const Verb report_verb = {
     "Says how much overlapped, why the rest did not, and what to change. Traces of processes that\n"
     "share a GPU are analysed together. A folder of traces gives a table of ranks.\n\n"
     "  -v, --verbose   more findings, and tables of kernels and streams\n"
+    "  --html FILE     also write a page with a timeline, which works offline\n"
     "  --json          the report as JSON\n"
     "  --kernels       with --json: a row for every kernel and copy\n" INPUT_HELP
     "\nExample: ccshim report ccshim.app.1234.cctrace --range step\n",

@@ -6,6 +6,7 @@
 
 typedef struct {
     Selection selection;
+    const char *page; /* the HTML file to write, or NULL */
     bool json, kernels, verbose;
     bool is_a_job; /* several traces make a table of ranks, and a bad one is left out */
 } ReportOptions;

@@ -2,6 +2,7 @@
 #include "cli/input.h"
 #include "cli/meter.h"
 #include "model/progress.h"
+#include "render/page.h"
 
 #include <math.h>
 
@@ -102,12 +103,25 @@ static int look_up_findings(Request *request, const Analysis *analysis)
     return 0;
 }
 
+typedef struct {
+    const WhatIf *result;
+    const Analysis *predicted;
+} PageSubject;
+
+static void render_page(JsonWriter *writer, const void *context)
+{
+    const PageSubject *subject = context;
+    page_of_what_if(writer, subject->result, subject->predicted);
+}
+
 static int write_files(const Request *request, const WhatIf *result)
 {
     const Prediction *best = result->predictions.items;
     Predicted predicted;
     predicted_new(&predicted, result->analysis, best ? best->changes : NULL, best ? best->count : 0);
     int status = request->timeline ? files_write_timeline(request->timeline, &predicted.analysis) : 0;
+    if (!status && request->page)
+        status = files_write_page(request->page, render_page, &(PageSubject){result, &predicted.analysis});
     predicted_free(&predicted);
     return status;
 }

@@ -130,7 +130,7 @@ static void add_device(cJSON *devices, const Analysis *analysis, Index index)
     add_streams(device, analysis->trace, figures);
 }
 
-static void add_site(cJSON *entry, const Trace *trace, Index index)
+void render_site(cJSON *entry, const Trace *trace, Index index)
 {
     if (index == NONE) {
         cJSON_AddNullToObject(entry, "site");
@@ -161,7 +161,7 @@ cJSON *render_finding(cJSON *findings, const Analysis *analysis, const Finding *
                   trace_text(trace, op_signature(trace, analysis_op(analysis, finding->waiter))->name));
     tree_add_text(entry, "blocker", reason_blocker_name(trace, &finding->reason));
     tree_add_text(entry, "range", trace_text(trace, finding->range));
-    add_site(entry, trace, finding->site);
+    render_site(entry, trace, finding->site);
     tree_add_text(entry, "title", finding->title);
     tree_add_text(entry, "evidence", finding->evidence);
     tree_add_text(entry, "advice", finding->advice);

@@ -1,5 +1,5 @@
 /* The tables of --verbose: kernels, streams, their overlap, and time at each depth. */
-#include "model/sort.h"
+#include "analysis/kernel_table.h"
 #include "render/text.h"
 
 enum {
@@ -7,12 +7,6 @@ enum {
     STREAM_ROWS = 32,
     MATRIX_ROWS = 12
 };
-
-typedef struct {
-    Time negated_time; /* sorts the longest first */
-    Index example;
-    uint64_t launches, verdicts[CAUSE_CONCURRENT];
-} KernelRow;
 
 static void print_title(const Screen *screen, const char *title)
 {
@@ -26,9 +20,6 @@ static void print_kernel_row(const Screen *screen, const Analysis *analysis, con
     const Op *op = analysis_op(analysis, row->example);
     const Shape *shape = &op_signature(analysis->trace, op)->shape;
     const Footprint *footprint = analysis_footprint(analysis, row->example);
-    Cause usual = CAUSE_NONE;
-    for (Cause cause = 0; cause < CAUSE_CONCURRENT; cause++)
-        usual = row->verdicts[cause] > row->verdicts[usual] ? cause : usual;
     fprintf(screen->file, "  %-40s %9s %8s", op_name(analysis->trace, op), units_count(row->launches).text,
             units_time(-row->negated_time).text);
     if (shape_blocks(shape))
@@ -44,27 +35,12 @@ static void print_kernel_row(const Screen *screen, const Analysis *analysis, con
     } else {
         fprintf(screen->file, " %5s %6s %4s %5s %5s %5s %5s", "-", "-", "-", "-", "-", "-", "-");
     }
-    fprintf(screen->file, "  %s\n", causes[usual].name);
+    fprintf(screen->file, "  %s\n", causes[kernel_row_usual_cause(row)].name);
 }
 
 static void print_kernels(const Screen *screen, const Analysis *analysis, const Gpu *gpu)
 {
-    ARRAY(KernelRow) rows = {0};
-    Index *places = memory_new_indices(analysis->trace->signatures.count);
-    for (Index i = gpu->first_op; i < gpu->end_op; i++) {
-        const Op *op = analysis_op(analysis, i);
-        if (!op->is_kernel || !analysis->verdicts[i].is_selected)
-            continue;
-        if (places[op->signature] == NONE) {
-            places[op->signature] = (Index)rows.count;
-            ARRAY_ADD(rows, {.example = i});
-        }
-        KernelRow *row = &rows.items[places[op->signature]];
-        row->negated_time = max_of(LONG_AGO, row->negated_time - (op->end - op->start));
-        row->launches++;
-        row->verdicts[analysis->verdicts[i].reason.cause]++;
-    }
-    SORT(rows, NULL);
+    KernelTable rows = kernel_table_new(analysis, gpu);
     char *title =
         memory_printf("Kernels of GPU %u (occupancy, SMs and the shares held are calculated from the shape)", gpu->id);
     print_title(screen, title);
@@ -77,7 +53,6 @@ static void print_kernels(const Screen *screen, const Analysis *analysis, const 
     if (rows.count > KERNEL_ROWS)
         fprintf(screen->file, "  and %zu shorter ones: see --json --kernels\n", rows.count - KERNEL_ROWS);
     free(rows.items);
-    free(places);
 }
 
 static void print_streams(const Screen *screen, const Trace *trace, const Concurrency *figures)

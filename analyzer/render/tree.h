@@ -26,6 +26,9 @@ void tree_write_open(JsonWriter *writer, cJSON *object);
 /* A new tree with the schema, and what is missing from the trace. */
 cJSON *render_tree_of(const Trace *trace);
 
+/* Adds the member "site". */
+void render_site(cJSON *entry, const Trace *trace, Index site);
+
 /* Appends a finding's object to an array, and returns it. */
 cJSON *render_finding(cJSON *findings, const Analysis *analysis, const Finding *finding);
 

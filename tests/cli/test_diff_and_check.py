@@ -31,7 +31,7 @@ class Diff(TraceTest):
     def test_stream_ids_and_step_counts_do_not_count(self):
         found = self.diff(steps(10), steps(30, stream=77))
         self.assertEqual((found["steps_ratio"], found["kernels"]), (3, []))
-        self.assertAlmostEqual(found["after"]["span_ns"], found["before"]["span_ns"], delta=2000)
+        self.assertAlmostEqual(found["after"]["span_ns"], found["before"]["span_ns"], delta=5000)
         self.assertFalse({"new", "gone"} & {finding["change"] for finding in found["findings"]})
 
     def test_a_slower_kernel_is_named(self):

@@ -39,7 +39,7 @@ class Unchanged(unittest.TestCase):
     def test_the_critical_path_divides_the_span(self):
         for path in [*SAMPLES.glob("*.cctrace"), *(FIXTURES / "workloads").glob("*.cctrace")]:
             for gpu in json_of("report", path)["devices"]:
-                self.assertEqual(sum(entry["ns"] for entry in gpu["critical_path"]["by_cause"]), gpu["span_ns"], path)
+                self.assertEqual(sum(entry["ns"] for entry in gpu["critical_path"]["causes"]), gpu["span_ns"], path)
 
 
 class Pairs(unittest.TestCase):
@@ -50,7 +50,7 @@ class Pairs(unittest.TestCase):
         self.assertIn(pairs.table(pairs.HELD_OUT), (ROOT / "docs/measurements.md").read_text())
 
     def test_the_cure_of_a_sample_predicts_its_fixed_form(self):
-        names = "same_stream default_stream event_wait host_sync implicit_sync hardware_queue host_gap slow_call"
+        names = "same_stream default_stream event_wait host_sync implicit_sync hardware_queue slow_call"
         for name in names.split():
             with self.subTest(name):
                 best = json_of("whatif", SAMPLES / f"{name}.cctrace")

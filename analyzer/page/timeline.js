@@ -1,0 +1,186 @@
+// One recording on a canvas: its layout, and what the pointer does. The lanes scroll between a fixed head and foot.
+
+class Timeline {
+    /** @param {Stage} stage @param {Recording} recording @param {number} tallest the lanes may be */
+    constructor(stage, recording, tallest) {
+        this.stage = stage;
+        this.recording = recording;
+        this.canvas = document.createElement("canvas");
+        this.canvas.tabIndex = 0;
+        this.canvas.setAttribute("role", "img");
+        this.canvas.setAttribute("aria-label", "Timeline. Press n and p to hear its kernels.");
+        const lanesHeight = recording.lanes.reduce((sum, lane) => sum + lane.height, 0);
+        this.head = OVERVIEW_HEIGHT + AXIS_HEIGHT + (recording.ledger.length ? LEDGER_HEIGHT : 0);
+        this.height = this.head + Math.min(tallest, lanesHeight) + FOOT_HEIGHT;
+        const spacer = element("div");
+        spacer.style.height = `${Math.max(0, lanesHeight - tallest)}px`;
+        this.scroller = element("div.scroller", this.canvas, spacer);
+        this.canvas.style.height = `${this.height}px`;
+        this.scroller.style.height = `${this.height + 2}px`;
+        /** @type {{from?: Lane, to?: Lane}} the lanes at the ends of the arrow */
+        this.arrow = {};
+        this.listen();
+    }
+
+    /** @param {Lane} lane */
+    topOf(lane) {
+        return this.head + lane.top - this.scroller.scrollTop;
+    }
+
+    /** @param {number} row */
+    reveal(row) {
+        const { recording } = this, blamed = recording.ops.blamed[row];
+        const to = recording.laneOf("stream", row);
+        const from = blamed >= 0 ? recording.laneOf("call", blamed) :
+            recording.laneOf("stream", recording.rowOf(recording.ops.blocker, row));
+        this.arrow = { from, to };
+        if (to && (this.topOf(to) < this.head || this.topOf(to) + to.height > this.height - FOOT_HEIGHT))
+            this.scroller.scrollTop = to.top - (this.height - this.head - FOOT_HEIGHT) / 2;
+    }
+
+    /** @param {{from: number, to: number}} view */
+    painterOf(view) {
+        return new Painter(penOf(this.canvas), this.recording, this.stage.palette, view, this.canvas.clientWidth);
+    }
+
+    draw() {
+        const { canvas, recording } = this, width = canvas.clientWidth, foot = this.height - FOOT_HEIGHT;
+        canvas.width = Math.round(width * devicePixelRatio);
+        canvas.height = Math.round(this.height * devicePixelRatio);
+        penOf(canvas).scale(devicePixelRatio, devicePixelRatio);
+        const painter = this.painterOf(this.stage.camera);
+        const lanes = recording.lanes.filter(lane => this.topOf(lane) + lane.height > this.head && this.topOf(lane) < foot);
+        for (const lane of lanes)
+            (lane.kind === "stream" ? painter.streamLane : painter.hostLane).call(painter, lane, this.topOf(lane));
+        if (this.stage.showsCriticalPath)
+            this.drawPathOnHost(painter);
+        if (this.stage.chosen && this.stage.chosen.timeline === this)
+            this.drawChoice(painter, this.stage.chosen.row);
+        for (const lane of lanes)
+            painter.title(lane.title, this.topOf(lane), lane.height);
+
+        painter.box(painter.theme.paper, 0, foot, width, FOOT_HEIGHT);
+        painter.counter(recording.depth, foot, most => `kernels, 0\u2013${most}`);
+        painter.counter(recording.smsCovered, foot + COUNTER_HEIGHT,
+                        () => recording.smsCovered.rows.length ? "SMs, 0\u2013100%" : "SMs not known");
+        this.drawHead(painter);
+    }
+
+    /** @param {Painter} painter */
+    drawHead(painter) {
+        const { camera } = this.stage, whole = this.painterOf({ from: camera.first, to: camera.last });
+        painter.box(painter.theme.paper, 0, 0, painter.width, this.head);
+        whole.box(whole.theme.call, whole.xOf(0), 2, whole.xOf(this.recording.legend.length_ns) - whole.xOf(0), OVERVIEW_HEIGHT - 4);
+        whole.ledger(2, OVERVIEW_HEIGHT - 4, false);
+        whole.title("whole run", -1, OVERVIEW_HEIGHT + 1);
+        whole.pen.strokeStyle = whole.theme.ink;
+        whole.pen.lineWidth = 2;
+        whole.pen.strokeRect(whole.xOf(camera.from), 1, Math.max(3, whole.xOf(camera.to) - whole.xOf(camera.from)), OVERVIEW_HEIGHT - 2);
+        painter.axis(OVERVIEW_HEIGHT);
+        if (this.recording.ledger.length) {
+            painter.ledger(this.head - LEDGER_HEIGHT + 3, LEDGER_HEIGHT - 5, true);
+            painter.title("time went to", this.head - LEDGER_HEIGHT, LEDGER_HEIGHT);
+        }
+    }
+
+    /** @param {Painter} painter */
+    drawPathOnHost(painter) {
+        const y = this.head + 1, colour = painter.theme.kernel, track = this.recording.pathOnHost;
+        painter.slices(track, (_, x, width) => {
+            painter.box(colour, x, y, width, 4);
+            painter.label("critical path on the host", x, y + 11, width > 170 ? width : 0);
+        }, (from, to) => Number(track.rowAt((from + to) / 2) >= 0), (_, x, width) => painter.box(colour, x, y, width, 4));
+    }
+
+    /** @param {Painter} painter @param {number} row */
+    drawChoice(painter, row) {
+        const { ops, calls } = this.recording, { from, to } = this.arrow;
+        if (!to)
+            return;
+        const x = painter.xOf(ops.start[row]), height = 0.75 * (to.height - 7), y = this.topOf(to) + 4;
+        painter.outline(x, y - 1, painter.xOf(ops.end[row]) - x, height + 2);
+        if (!from)
+            return;
+        const end = ops.blamed[row] >= 0 ? calls.end[ops.blamed[row]] : ops.end[this.recording.rowOf(ops.blocker, row)];
+        const fromX = painter.xOf(Math.min(end, ops.start[row])) - (from === to ? 30 : 6);
+        painter.arrow(fromX, this.topOf(from) + from.height / 2 - 2, x, y + height / 2);
+    }
+
+    /**
+     * What lies under a point: words for it, and an operation's row or -1.
+     * @param {number} x @param {number} y
+     */
+    probe(x, y) {
+        const { recording } = this, painter = this.painterOf(this.stage.camera), time = painter.timeAt(x);
+        const mean = (/** @type {Track} */ track) => track.mean(time, time + painter.pixel);
+        const meaning = (/** @type {number} */ cause) => `${recording.causes[cause].name}: ${recording.causes[cause].meaning}`;
+        if (x < GUTTER || y < OVERVIEW_HEIGHT + AXIS_HEIGHT)
+            return { text: "", row: -1 };
+        if (y < this.head)
+            return { text: recording.ledger.filter(each => mean(each.track) > 0.05).map(each => meaning(each.cause)).join("\n"), row: -1 };
+        if (y >= this.height - FOOT_HEIGHT)
+            return { text: `${mean(recording.depth).toFixed(1)} kernels running\n` +
+                           `${percentText(mean(recording.smsCovered))} of the SMs, calculated from shapes`, row: -1 };
+        const lane = recording.lanes.find(each => y < this.topOf(each) + each.height);
+        const row = lane ? lane.track.rowAt(time, 3 * painter.pixel) : -1;
+        const waiter = lane && lane.waits ? lane.waits.rowAt(time) : -1;
+        if (lane && waiter >= 0 && (row < 0 || y > this.topOf(lane) + 0.75 * lane.height))
+            return { text: `${recording.signatureOf(waiter).name} waits\n${meaning(recording.storyOf(waiter).cause)}`, row: waiter };
+        if (!lane || row < 0)
+            return { text: "", row: -1 };
+        const length = timeText(lane.track.spans.end[row] - lane.track.spans.start[row]);
+        if (lane.kind === "stream")
+            return { text: `${recording.signatureOf(row).name}, ${length}`, row };
+        const label = recording.legend.labels[(lane.kind === "call" ? recording.calls : recording.ranges).value[row]];
+        return { text: `${label.name}, ${length}\n${siteText(label.site)}`, row: -1 };
+    }
+
+    listen() {
+        const { canvas, stage } = this, tip = byId("tip");
+        const shareAt = (/** @type {MouseEvent} */ event) => (event.offsetX - GUTTER) / (canvas.clientWidth - GUTTER);
+        const jump = (/** @type {MouseEvent} */ event) =>
+            stage.camera.centre(stage.camera.first + shareAt(event) * (stage.camera.last - stage.camera.first));
+        /** @type {PointerEvent | null} */
+        let last = null;
+        let travel = 0, isOnOverview = false;
+        canvas.addEventListener("pointerdown", event => {
+            [last, travel, isOnOverview] = [event, 0, event.offsetY < OVERVIEW_HEIGHT];
+            canvas.setPointerCapture(event.pointerId);
+        });
+        canvas.addEventListener("pointermove", event => {
+            tip.textContent = last ? "" : this.probe(event.offsetX, event.offsetY).text;
+            tip.hidden = !tip.textContent;
+            tip.style.left = `${Math.min(event.clientX + 12, innerWidth - 300)}px`;
+            tip.style.top = `${event.clientY + 16}px`;
+            if (!last)
+                return;
+            travel += Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY);
+            if (isOnOverview)
+                jump(event);
+            else
+                stage.camera.pan((last.clientX - event.clientX) / (canvas.clientWidth - GUTTER));
+            this.scroller.scrollTop += last.clientY - event.clientY;
+            last = event;
+        });
+        canvas.addEventListener("pointerup", event => {
+            if (isOnOverview)
+                jump(event);
+            else if (travel < 4)
+                stage.choose(this, this.probe(event.offsetX, event.offsetY).row);
+        });
+        canvas.addEventListener("lostpointercapture", () => { last = null; });
+        canvas.addEventListener("pointerleave", () => { tip.hidden = true; });
+        canvas.addEventListener("dblclick", event => stage.camera.zoom(0.25, shareAt(event)));
+        canvas.addEventListener("wheel", event => {
+            const isSideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
+            if (event.ctrlKey || event.metaKey)
+                stage.camera.zoom(2 ** Math.max(-1, Math.min(1, event.deltaY / 100)), shareAt(event));
+            else if (isSideways || event.shiftKey)
+                stage.camera.pan((isSideways ? event.deltaX : event.deltaY) / canvas.clientWidth);
+            else
+                return;
+            event.preventDefault();
+        }, { passive: false });
+        this.scroller.addEventListener("scroll", () => stage.redraw());
+    }
+}

@@ -1,0 +1,84 @@
+// What the analyzer writes, as far as the page reads it.
+
+interface Cause { name: string; meaning: string; family: string }
+interface Site { function: string | null; file: string | null; line: number | null; via: string | null }
+interface LedgerEntry { cause: string; ns: number; warm_up_ns: number }
+
+interface Device {
+    id: number; name: string | null; sms: number | null; headline: string; kernels: number;
+    span_ns: number; warm_up_ns: number; ledger: LedgerEntry[];
+    streams: { id: number }[]; stream_overlap_ns: number[][];
+}
+
+interface Finding {
+    number: number; device: number; cause: string; confidence: string; count: number;
+    ns: number; gain_ns: number; sure_gain_ns: number; needs_independence: boolean;
+    title: string; evidence: string | null; advice: string | null; range: string | null; site: Site | null;
+}
+
+interface Rank {
+    id: string; rank: number | null; host: string | null; pid: number; trace: string | null; kernels: number;
+    span_ns: number; compute_ns: number; communication_ns: number; top_cause: string | null;
+}
+
+interface TraceReport {
+    complete: boolean; warnings: string[]; source_note: string | null; stuck: { text: string }[];
+    devices: Device[]; findings: Finding[]; warm_up: Finding[]; ranks: Rank[];
+}
+
+interface Job { headline: string | null; warnings: string[]; straggler: Rank | null; ranks: Rank[] }
+interface Change { before_ns: number; after_ns: number }
+
+interface Diff {
+    headline: string; ledger: (Change & { cause: string })[]; kernels: (Change & { name: string })[];
+    findings: (Change & { cause: string; title: string; change: string })[];
+}
+
+interface Prediction {
+    changes: string | null; predicted_ns: number; predicted_low_ns: number; predicted_high_ns: number;
+    next_limit: string | null; assumptions: string[];
+}
+
+interface WhatIf extends Prediction { headline: string; measured_ns: number; findings: (Finding & Prediction)[] }
+
+interface Signature {
+    name: string; full_name: string; computes: boolean; size: string | null;
+    grid: string | null; block: string | null; registers: number | null; shared: number | null;
+    footprint: { occupancy: number; waves: number; sms: number; held: Record<string, number> } | null;
+}
+
+interface Story {
+    cause: number; detail: string | null; confidence: string; full: string | null; gates: Record<string, string>;
+}
+
+interface Label { name: string; cause: number; site: Site | null }
+interface KernelRow { signature: number; launches: number; ns: number; cause: number }
+
+interface Legend {
+    signatures: Signature[]; stories: Story[]; labels: Label[]; kernels: KernelRow[];
+    streams: { name: string }[]; threads: { id: number; name: string | null }[];
+    cases: { number: number; row: number; start: number; end: number }[];
+    origin_ns: number; length_ns: number; tick_ns: number; note: string | null; predicted: boolean;
+}
+
+// What the page makes of it.
+
+interface Spans { start: Float64Array; end: Float64Array; value: Float64Array }
+interface HostSpans extends Spans { thread: Float64Array }
+interface Source { report: TraceReport; device: Device; columns: Element; legend: Element }
+
+interface Contents {
+    causes: Cause[]; reports: TraceReport[]; sources: Source[]; job?: Job; diff?: Diff; whatif?: WhatIf;
+}
+
+interface Lane {
+    kind: "range" | "call" | "stream"; title: string; top: number; height: number;
+    track: Track; waits?: Track; marked?: Track;
+}
+
+interface TableColumn<Row> {
+    title: string; isWords?: boolean; key(row: Row): number | string; cell(row: Row): string | Node;
+}
+
+// Missing from the declarations of TypeScript 4.8.
+declare class DecompressionStream extends TransformStream<Uint8Array, Uint8Array> { constructor(format: string) }
