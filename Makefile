@@ -3,6 +3,7 @@
 # make test       everything that needs no GPU
 # make test-gpu   the checks that need one
 # make bench      the analyzer's speed;  make bench-gpu   the cost of recording
+# make install    under PREFIX and DESTDIR;  make uninstall;  make dist   a tarball and a wheel for any Linux
 # make lint       formatters, linters and the type checker
 
 BUILD ?= build
@@ -15,6 +16,7 @@ PROJECT_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wstrict-prototy
 ifdef SANITIZE
 PROJECT_CFLAGS += -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
 endif
+PACKAGES = CC="$(CC)" scripts/packages.sh
 COMPILE = $(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS)
 
@@ -48,7 +50,7 @@ shim:
 endif
 
 packages:
-	@CC="$(CC)" scripts/packages.sh build
+	@$(PACKAGES) build
 
 $(BUILD)/obj/analyzer/%.o: analyzer/%.c | packages
 	@mkdir -p $(@D)
@@ -83,5 +85,5 @@ lint:
 clean:
 	rm -rf $(BUILD)
 
--include samples/samples.mk tests/tests.mk tests/gpu/gpu.mk
+-include scripts/install.mk samples/samples.mk tests/tests.mk tests/gpu/gpu.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -5,17 +5,21 @@ cd "$(dirname "$0")/.."
 scripts/packages.sh lint
 
 tools=build/lint-tools
-if [ ! -x "$tools/bin/ruff" ]; then
+if [ ! -x "$tools/bin/mypy" ]; then
     python3 -m venv "$tools"
-    "$tools/bin/pip" install --quiet --disable-pip-version-check ruff==0.14.0 clang-format==18.1.8
+    "$tools/bin/pip" install --quiet --disable-pip-version-check ruff==0.14.0 clang-format==18.1.8 mypy==1.18.2 \
+        hatchling==1.27.0
 fi
 
 files() { find "${@:2}" -regextype posix-extended -regex ".*\.($1)" -print0; }
 
-files 'c|h|cu|cuh' analyzer include shim samples tests | xargs -0 "$tools/bin/clang-format" --dry-run --Werror
-shellcheck scripts/*.sh .ci/run
-"$tools/bin/ruff" check tests
-"$tools/bin/ruff" format --check tests
+files 'c|h|cu|cuh|js' analyzer include shim samples tests | xargs -0 "$tools/bin/clang-format" --dry-run --Werror
+shellcheck scripts/*.sh scripts/completion/*.bash tests/*/*.sh .ci/run
+"$tools/bin/ruff" check --config tests/ruff.toml tests scripts
+"$tools/bin/ruff" format --config tests/ruff.toml --check tests scripts
+"$tools/bin/mypy" --strict --cache-dir build/mypy-cache scripts
+NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix analyzer/page
+tsc --project analyzer/page
 
 read -ra cuda_flags <<<"${CUDA_CFLAGS:-}"
 folders=(analyzer tests/unit tests/bench tests/fuzz)

@@ -1,24 +1,30 @@
 #!/usr/bin/env bash
-# Makes sure that what a job needs is installed: packages.sh build|test|lint
+# Makes sure that what a job needs is installed: packages.sh build|install|test|lint|ci
 # Installs what is missing where apt-get runs without a password, and otherwise names it.
 set -euo pipefail
 
-# package:what proves that it is there, a header or a command
+# package:what proves that it is there, a header, a path or a command
 needs=(gcc:"${CC:-cc}" make:make libc6-dev:stdio.h uthash-dev:uthash.h libcjson-dev:cjson/cJSON.h libzstd-dev:zstd.h
     zlib1g-dev:zlib.h libsqlite3-dev:sqlite3.h libdw-dev:elfutils/libdwfl.h libiberty-dev:libiberty/demangle.h)
 case ${1:-} in
 build) ;;
+install) needs+=(scdoc:scdoc) ;;
 test) needs+=(libcmocka-dev:cmocka.h python3:python3) ;;
-lint) needs+=(libcmocka-dev:cmocka.h clang:clang clang-tidy:clang-tidy libclang-rt-dev:libclang_rt.fuzzer openmpi-bin:mpirun shellcheck:shellcheck
+lint) needs+=(clang:clang clang-tidy:clang-tidy shellcheck:shellcheck python3:python3 python3-venv:ensurepip.py
+    libcmocka-dev:cmocka.h eslint:eslint node-js-yaml:/usr/share/nodejs/js-yaml node-typescript:tsc) ;;
+ci) needs+=(clang:clang libclang-rt-dev:libclang_rt.fuzzer openmpi-bin:mpirun scdoc:scdoc zsh:zsh git:git
+    chromium:chromium chromium-driver:chromedriver python3-selenium:/usr/lib/python3/dist-packages/selenium
+    gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross:/usr/aarch64-linux-gnu/include
     python3:python3 python3-venv:ensurepip.py) ;;
 *)
-    echo "usage: $0 build|test|lint" >&2
+    echo "usage: $0 build|install|test|lint|ci" >&2
     exit 2
     ;;
 esac
 
 is_present() {
     case $1 in
+    /*) [ -e "$1" ] ;;
     *.h) echo "#include <$1>" | ${CC:-cc} -E -x c - >/dev/null 2>&1 ;;
     libclang_rt.*) compgen -G "$(clang -print-resource-dir 2>/dev/null)/lib/*/$1*" >/dev/null ;;
     *.py) python3 -c "import ${1%.py}" 2>/dev/null ;;

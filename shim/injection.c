@@ -4,6 +4,7 @@
 #include "calls.h"
 #include "flushing.h"
 #include "graphs.h"
+#include "kernel_names.h"
 #include "launches.h"
 #include "stacks.h"
 #include "window.h"
@@ -81,6 +82,7 @@ static bool start_recording(void)
     }
     thread_log_prepare();
     stacks_prepare();
+    kernel_names_prepare();
     state_set_phase(PHASE_RECORDING);
     writer_begin();
     atexit(writer_finish);

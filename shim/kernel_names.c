@@ -14,6 +14,13 @@ KernelName kernel_names[1 << KERNEL_NAME_SLOT_BITS];
 static char store[STORE_SIZE];
 static _Atomic size_t store_used;
 
+void kernel_names_prepare(void)
+{
+    memset(store, 0, sizeof store);
+    for (KernelName *slot = kernel_names; slot < kernel_names + COUNT_OF(kernel_names); slot++)
+        slot->function = NULL;
+}
+
 static const char *copy_of(const char *name)
 {
     size_t size = strnlen(name, MAX_NAME) + 1;

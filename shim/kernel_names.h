@@ -16,6 +16,9 @@ typedef struct {
 
 extern KernelName kernel_names[1 << KERNEL_NAME_SLOT_BITS];
 
+/* Touches the memory, so that no launch waits for a page fault: each takes 8 us in a virtual machine. */
+void kernel_names_prepare(void);
+
 const char *kernel_names_search(unsigned first_slot, const void *function, const char *name);
 
 /* The copy kept for this function's handle, made from `name` on first sight. NULL once the store is full. */

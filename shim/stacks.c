@@ -19,6 +19,8 @@ enum {
     MAX_FRAMES = 64,
     MAX_TRACEBACK = 4096,
     MAX_STACKS = 4096,
+    IDLE_SYNC_BURST = 8,
+    IDLE_SYNC_PAUSE_NS = 200000000,
     WAITED_NS = 20000,       /* for calls that wait or allocate */
     COST_RATIO = 1000,       /* stacks may take one part in this many of the run */
     BURST_COST_NS = 3000000, /* and this much more */
@@ -104,8 +106,25 @@ static bool may_wait(uint64_t kind)
            kind == CCT_CALL_COPY || kind == CCT_CALL_COPY_BLOCKING;
 }
 
+/* torch.profiler synchronizes as it stops, often on an idle GPU. The script's stack is all that shows it: see rivals.h. */
+static void sample_idle_sync(ThreadLog *log, uint64_t start)
+{
+    static uint64_t paid; /* only the main thread gets here */
+    static unsigned taken;
+    if (paid > start + (uint64_t)IDLE_SYNC_BURST * IDLE_SYNC_PAUSE_NS || taken >= MAX_STACKS)
+        return;
+    paid = (paid > start ? paid : start) + IDLE_SYNC_PAUSE_NS;
+    taken++;
+    int saved_errno = errno;
+    log_python_stack(log, start);
+    errno = saved_errno;
+}
+
 void stacks_sample(ThreadLog *log, const uint64_t *call)
 {
+    if (call[CCT_CALL_KIND] == CCT_CALL_DEVICE_SYNC && call[CCT_CALL_DURATION] < WAITED_NS &&
+        log->thread == python.main_thread)
+        sample_idle_sync(log, call[CCT_CALL_START]);
     bool waits = may_wait(call[CCT_CALL_KIND]);
     if (call[CCT_CALL_DURATION] < (waits || call[CCT_CALL_KIND] == CCT_CALL_ALLOC ? WAITED_NS : STACKS_BLOCKED_NS))
         return;

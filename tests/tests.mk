@@ -27,7 +27,7 @@ $(BUILD)/tools/bin/pip:
 	@$(PYTHON) -m venv $(BUILD)/tools
 
 test-packages: packages
-	@CC="$(CC)" scripts/packages.sh test
+	@$(PACKAGES) test
 
 $(BUILD)/tests/unit/%: tests/unit/%.c $(ANALYZER_ARCHIVE) | test-packages
 	@mkdir -p $(@D)

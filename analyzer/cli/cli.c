@@ -34,6 +34,13 @@ int cli_help(const Verb *verb)
     return 0;
 }
 
+int cli_no_arguments(const Verb *verb, const char *argument)
+{
+    if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0)
+        return cli_help(verb);
+    return cli_fail("%s takes no arguments. See: ccshim %s --help", verb->name, verb->name);
+}
+
 Screen cli_screen(void)
 {
     const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");

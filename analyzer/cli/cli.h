@@ -19,7 +19,7 @@ typedef struct {
 } Verb;
 
 extern const Verb run_verb, report_verb, why_verb, export_verb, plan_verb, whatif_verb, diff_verb, check_verb,
-    merge_verb, doctor_verb;
+    merge_verb, doctor_verb, shim_path_verb;
 
 /* Prints "ccshim: " and one line on standard error. Returns EXIT_BAD_INPUT. */
 int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -31,6 +31,9 @@ int cli_bad_option(int option, char **argv);
 
 /* Prints the verb's help on standard output. Returns 0. */
 int cli_help(const Verb *verb);
+
+/* For a verb that takes none and was given one: its help, or an error. */
+int cli_no_arguments(const Verb *verb, const char *argument);
 
 /* Standard output, in colour if it is a terminal and NO_COLOR is not set. */
 Screen cli_screen(void);

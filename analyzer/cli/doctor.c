@@ -205,9 +205,7 @@ static void check_variables(void)
 static int doctor(int argc, char **argv)
 {
     if (argc > 1)
-        return !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h")
-                   ? cli_help(&doctor_verb)
-                   : cli_fail("doctor takes no arguments. See: ccshim doctor --help");
+        return cli_no_arguments(&doctor_verb, argv[1]);
     char shim[PATH_MAX];
     bool has_shim = cli_find_shim(shim);
     say(has_shim, "shim", "%s", has_shim ? shim : NO_SHIM);

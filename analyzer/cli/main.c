@@ -6,7 +6,7 @@
 #include <malloc.h>
 
 static const Verb *const verbs[] = {&run_verb,   &report_verb, &why_verb,  &whatif_verb, &diff_verb,
-                                    &check_verb, &export_verb, &plan_verb, &merge_verb,  &doctor_verb};
+                                    &check_verb, &export_verb, &plan_verb, &merge_verb,  &doctor_verb, &shim_path_verb};
 
 static void print_usage(FILE *file)
 {
@@ -14,7 +14,7 @@ static void print_usage(FILE *file)
           "Usage: ccshim VERB [ARGUMENTS]\n\n",
           file);
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        fprintf(file, "  %-8s%s\n    %s\n\n", verbs[i]->name, verbs[i]->summary, verbs[i]->example);
+        fprintf(file, "  %-11s%s\n    %s\n\n", verbs[i]->name, verbs[i]->summary, verbs[i]->example);
     fputs("To record without ccshim run: LD_PRELOAD=libccshim.so ./app\n"
           "See also: ccshim VERB --help, ccshim --version\n",
           file);

@@ -20,7 +20,7 @@ class Palette {
      */
     constructor({ causes, sources }) {
         this.causes = causes;
-        const entries = sources.flatMap(source => source.device.ledger);
+        const entries = sources.flatMap(source => steadyLedger(source.device));
         const costs = causes.map(({ name }) => entries.reduce((sum, entry) => sum + (entry.cause === name ? entry.ns : 0), 0));
         this.looks = causes.map(({ family }, cause) => {
             const place = causes.filter((other, i) => other.family === family &&

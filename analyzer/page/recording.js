@@ -26,6 +26,9 @@ class Recording {
             .filter(({ track }) => track.rows.length);
         this.resolveOps();
         this.waits = { start: new Float64Array(start.length), end: start };
+        this.lastKernel = start.length - 1;
+        while (this.lastKernel > 0 && !this.signatureOf(this.lastKernel).computes)
+            this.lastKernel--;
         this.lanes = this.arrangeLanes();
     }
 
@@ -83,7 +86,8 @@ class Recording {
             const row = track.rows[i], family = this.causes[this.storyOf(row).cause].family;
             const from = issued[family === "host" && row ? row - 1 : row];
             this.waits.start[row] = Math.min(start[row], Math.max(from, i ? start[track.rows[i - 1]] : from));
-            if (family !== "none" && this.waits.start[row] < start[row])
+            const fetchesResults = family === "host" && row > this.lastKernel;
+            if (family !== "none" && !fetchesResults && this.waits.start[row] < start[row])
                 rows.push(row);
         }
         return new Track(this.waits, rows);
@@ -106,7 +110,7 @@ class Recording {
         const groups = groupRows(this.ops.stream, streams.length).map((rows, i) => ({ rows, name: streams[i].name }));
         groups.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
         for (const { name, rows } of groups)
-            add("stream", name, groups.length > 6 ? 26 : 40, packTracks(this.ops, rows, 16, END_BLUR));
+            add("stream", name, groups.length > 4 ? 26 : 36, packTracks(this.ops, rows, 16, END_BLUR));
         return lanes;
     }
 

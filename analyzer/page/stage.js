@@ -1,6 +1,6 @@
 // The timelines in view, and what they share: the camera, the chosen operation, the search and the keys.
 
-const NEIGHBOURS_SHOWN = 6, TALLEST_LANES = 420;
+const NEIGHBOURS_SHOWN = 12, TALLEST_LANES = 460;
 
 class Stage {
     /** @param {Recording[]} recordings @param {string[]} titles @param {Palette} palette */
@@ -68,7 +68,7 @@ class Stage {
             return;
         const { timeline: { recording }, row } = this.chosen, { start, end, blocker } = recording.ops;
         const before = recording.rowOf(blocker, row), own = [start[row], end[row], ...times, ...(before < 0 ? [] : [start[before]])];
-        const from = Math.min(...own), to = Math.max(...own), reach = Math.max(0.25 * (to - from), 100e3);
+        const from = Math.min(...own), to = Math.max(...own), reach = Math.max(to - from, 100e3);
         const [earlier, later] = [Math.max(0, row - NEIGHBOURS_SHOWN), Math.min(start.length - 1, row + NEIGHBOURS_SHOWN)];
         const margin = (/** @type {number} */ wanted) => Math.max(0.08 * (to - from), Math.min(reach, wanted));
         this.camera.show(from - margin(from - start[earlier]), to + margin(end[later] - to));

@@ -66,12 +66,13 @@ function gainText({ gain_ns, sure_gain_ns, needs_independence }) {
         return "no gain";
     if (!needs_independence)
         return `up to ${timeText(gain_ns)} to win`;
-    return `up to ${timeText(gain_ns)} to win if independent, ${timeText(sure_gain_ns)} otherwise`;
+    return `${sure_gain_ns ? `${timeText(sure_gain_ns)} to win, and ` : ""}up to ${timeText(gain_ns)}` +
+        `${sure_gain_ns ? "" : " to win"} if independent`;
 }
 
 /** @param {Finding} finding @param {string} outcome @param {Stage} stage */
 function findingCard(finding, outcome, stage) {
-    const place = [siteText(finding.site), finding.range && `in ${finding.range}`].filter(Boolean).join(", ");
+    const place = [siteText(finding.site), finding.range].filter(Boolean).join(", ");
     const card = button("button.finding", () => {
         for (const other of Array.from(document.querySelectorAll(".finding.open")))
             other.classList.remove("open");
@@ -83,7 +84,7 @@ function findingCard(finding, outcome, stage) {
     element("span.faint", stage.palette.swatch(finding.cause),
             `${finding.cause} for ${timeText(finding.ns)}, ${countText(finding.count, "time")}, ${finding.confidence}`),
     finding.advice && element("span.more", element("b", "Change: "), finding.advice),
-    element("span.more.faint", place && `At ${place}. `, finding.evidence));
+    element("span.more.faint", place && `Where: ${place}. `, finding.evidence));
     return card;
 }
 

@@ -60,8 +60,12 @@ static void write_calls(Builder *builder)
 {
     const Trace *trace = builder->trace;
     uint8_t *charged = memory_new(trace->calls.count, sizeof *charged);
+    Time last_launch = LONG_AGO; /* waiting for results afterwards delays no kernel */
+    FOR_EACH (op, builder->ops)
+        if (op_computes(trace, analysis_op(builder->analysis, *op)))
+            last_launch = builder->analysis->verdicts[*op].issued;
     FOR_EACH (stretch, builder->analysis->gpus[builder->extent->gpu].host)
-        if (stretch->reason.call != NONE && builder->legend.with_gates)
+        if (stretch->reason.call != NONE && builder->legend.with_gates && stretch->start < last_launch)
             charged[stretch->reason.call] = stretch->reason.cause;
     SpanColumns spans = {0};
     Column threads = {0};

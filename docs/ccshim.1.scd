@@ -1,0 +1,120 @@
+ccshim(1)
+
+# NAME
+
+ccshim - say why CUDA kernels did not overlap, and what to change
+
+# SYNOPSIS
+
+*ccshim* _VERB_ [_ARGUMENTS_]
+
+*LD_PRELOAD=$(ccshim shim-path)* _PROGRAM_
+
+# DESCRIPTION
+
+*libccshim.so* records every kernel of an unchanged CUDA program. *ccshim* measures
+the real concurrency, says why each kernel waited, and predicts what a change will
+win.
+
+A _TRACE_ is a .cctrace file, PyTorch's JSON, or a report or SQLite export of Nsight
+Systems. A _TIME_ has a unit, as in 1.5s or 200ms. An _AMOUNT_ is a time, or a share of
+the run such as 30%. *ccshim* _VERB_ *--help* describes each option.
+
+# VERBS
+
+*run* [*--output* _PATH_] [*--delay* _TIME_] [*--duration* _TIME_] [*--profiler-api*] [*--max-size* _SIZE_] *--* _PROGRAM_...
+	Record the program and its children, and then report.
+
+*report* _TRACE_... [*--verbose*] [*--html* _FILE_] [*--json* [*--kernels*]]
+	Say how much overlapped, why the rest did not, and what to change. A folder of
+	traces gives a table of ranks.
+
+*why* _TRACE_ _KERNEL_[@_N_] [_OTHER_]
+	Tell why a kernel started when it did, or why it did not overlap another.
+
+*whatif* _TRACE_... [_CHANGE_ [_LIMIT_]...]... [*--output* _FILE_] [*--html* _FILE_] [*--json*]
+	Predict the time with the changes made. With none, rank the findings' cures.
+
+	Changes: *--streams* _N_, *--copy-streams*, *--drop-sync*, *--drop-wait*,
+	*--non-blocking*, *--free-async*, *--pin*, *--graph*, *--connections* _N_,
+	*--priority* _P_, *--registers* _N_, *--shared* _BYTES_, *--block* _THREADS_,
+	*--grid* _BLOCKS_, *--faster* _FACTOR_, *--drop-call*, *--drop-gap*, *--preload*.
+
+	Limits: *--kernel* _NAMES_, *--call* _NAMES_, *--stream* _ID_, *--finding* _N_.
+
+*diff* _BEFORE_ _AFTER_ [*--steps-ratio* _X_] [*--html* _FILE_] [*--json*]
+	Say what changed in time, overlap, ledger and findings.
+
+*check* _TRACE_... _RULE_... [*--allow-incomplete*] [*--json*]
+	Fail, with the evidence, unless every rule holds.
+
+	Rules: *--min-overlap* _AMOUNT_, *--max-idle* _AMOUNT_, *--max-cause* _CAUSE_=_AMOUNT_,
+	*--overlap* _A_,_B_[,_AMOUNT_], *--baseline* _TRACE_ [*--margin* _AMOUNT_].
+
+*export* _TRACE_... *--output* _FILE_
+	Write Chrome-trace JSON, for Perfetto.
+
+*plan* *--gpu* _GPU_ [*--sms* _N_] *--kernel* _SHAPE_... [*--json*] | *--list*
+	Work out from launch shapes whether kernels can overlap. Needs no GPU or trace.
+
+*merge* _REPORT.json_... [*--verbose*] [*--json*]
+	Join the JSON reports of a job's ranks.
+
+*doctor*
+	Check whether this machine can record, and give a remedy for each problem.
+
+*shim-path*
+	Print the path of *libccshim.so*.
+
+# NARROWING
+
+*report*, *why*, *whatif*, *diff*, *check* and *export* take these.
+
+*--from* _TIME_, *--to* _TIME_
+	Only this time, counted from the start of the trace.
+
+*--range* _NAME_
+	Only work issued inside NVTX ranges or PyTorch annotations of this name.
+
+*--device* _N_
+	Only this GPU.
+
+# ENVIRONMENT
+
+*CCSHIM_OUTPUT*
+	A folder, or a file name with %p (pid), %h (host) and %r (rank).
+
+*CCSHIM_DELAY*, *CCSHIM_DURATION*, *CCSHIM_PROFILER_API*, *CCSHIM_MAX_SIZE*
+	Record a window, as the options of *run* do.
+
+*CCSHIM_QUIET*=1
+	Print no line at exit.
+
+*CCSHIM_DISABLE*=1
+	Record nothing, and leave CUPTI alone.
+
+*CCSHIM_CUPTI*
+	The libcupti.so to use if the program has loaded none.
+
+*CCSHIM_FLUSH*=0 or 1
+	Never, or always, fetch GPU records from CUPTI on a timer.
+
+*NO_COLOR*
+	Print no colour.
+
+# EXIT STATUS
+
+0 on success, 1 if a rule of *check* fails, and 2 for bad usage or a file that is no
+use. *run* exits with the program's status.
+
+# EXAMPLES
+
+```
+ccshim run -o app.cctrace -- python train.py
+ccshim report app.cctrace --html app.html
+ccshim whatif app.cctrace --streams 4
+```
+
+# SEE ALSO
+
+The manual, in share/doc/ccshim beside this page's folder.
