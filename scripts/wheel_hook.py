@@ -48,4 +48,5 @@ class TreeHook(BuildHookInterface[Any]):
         build_data["tag"] = f"py3-none-{platform}"
         build_data["pure_python"] = False
         build_data["shared_scripts"] = {str(tree / "bin/ccshim"): "ccshim"}
-        build_data["shared_data"] = {str(tree / folder): folder for folder in ("lib", "share")}
+        data = [*(tree / "lib").rglob("*"), *(tree / "share").rglob("*")]
+        build_data["shared_data"] = {str(file): str(file.relative_to(tree)) for file in data if file.is_file()}

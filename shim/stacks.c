@@ -128,6 +128,11 @@ void stacks_sample(ThreadLog *log, const uint64_t *call)
     bool waits = may_wait(call[CCT_CALL_KIND]);
     if (call[CCT_CALL_DURATION] < (waits || call[CCT_CALL_KIND] == CCT_CALL_ALLOC ? WAITED_NS : STACKS_BLOCKED_NS))
         return;
+    /* A process's first launch is always about this slow, and a stack would delay the second. */
+    static atomic_flag has_launched = ATOMIC_FLAG_INIT;
+    if (call[CCT_CALL_KIND] == CCT_CALL_LAUNCH && !atomic_flag_test_and_set(&has_launched) &&
+        call[CCT_CALL_DURATION] < 2 * (uint64_t)STACKS_BLOCKED_NS)
+        return;
     uint64_t start = call[CCT_CALL_START] + call[CCT_CALL_DURATION], paid = paid_until[waits];
     if (paid > start + (uint64_t)BURST_COST_NS * COST_RATIO || stacks_taken >= MAX_STACKS)
         return;

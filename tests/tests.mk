@@ -1,8 +1,9 @@
 TEST_CFLAGS := -Wno-unused-parameter
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+SYNTHETIC := $(BUILD)/tests/bench/synthetic
 SHIM_TEST_APP := $(if $(HAVE_CUPTI),$(BUILD)/tests/shim/app)
 
-.PHONY: test test-plain test-threads test-packages test-versions fuzz bench
+.PHONY: test test-plain test-threads test-packages test-versions test-install fuzz bench
 
 test: test-plain
 	@echo "Again, under AddressSanitizer and UndefinedBehaviorSanitizer:"
@@ -16,7 +17,7 @@ endif
 test-threads: shim $(SHIM_TEST_APP)
 	@CCSHIM_BUILD=$(BUILD) $$(setarch -R true 2>/dev/null && echo setarch -R) $(PYTHON) tests/run.py _64_threads
 
-test-plain: all $(UNIT_TESTS) $(SHIM_TEST_APP)
+test-plain: all $(SYNTHETIC) $(UNIT_TESTS) $(SHIM_TEST_APP)
 	@for test in $(UNIT_TESTS); do $$test || exit 1; done
 	@CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/run.py $(ONLY)
 
@@ -56,9 +57,12 @@ run-fuzzer-%: $(BUILD)/tests/fuzz/%
 	    { tail -n 40 $<.log; exit 1; }
 	@echo "Fuzzer $*: $$(tail -n 1 $<.log)"
 
-$(BUILD)/tests/bench/million: tests/bench/million.c shim/encoder.c | packages
+$(SYNTHETIC): tests/bench/synthetic.c shim/encoder.c | packages
 	@mkdir -p $(@D)
 	$(LINK) -Ishim $^ -lzstd -o $@
 
-bench: $(ANALYZER) $(BUILD)/tests/bench/million
-	@$(BUILD)/tests/bench/million $(BUILD)/tests/bench/million.cctrace $(ANALYZER)
+bench: $(ANALYZER) $(SYNTHETIC)
+	@CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/bench/bench.py $(PARTS)
+
+test-install: all
+	@MAKE="$(MAKE)" tests/install/check.sh $(BUILD)

@@ -103,12 +103,14 @@ static bool is_word_character(char character)
 
 static char *without_namespaces(const char *name)
 {
-    static const char anonymous[] = "(anonymous namespace)::";
+    static const char anonymous[] = "(anonymous namespace)::", unnamed[] = "<unnamed>::"; /* the second is Nsight's */
     char *plain = memory_new(strlen(name) + 1, 1);
     size_t length = 0;
     while (*name) {
         if (strncmp(name, anonymous, strlen(anonymous)) == 0) {
             name += strlen(anonymous);
+        } else if (strncmp(name, unnamed, strlen(unnamed)) == 0) {
+            name += strlen(unnamed);
         } else if (name[0] == ':' && name[1] == ':' && length && is_word_character(plain[length - 1])) {
             while (length && is_word_character(plain[length - 1]))
                 length--;

@@ -5,9 +5,8 @@ import unittest
 
 import pairs
 from builder import FULL, Builder, TraceTest
-from product import FIXTURES, ROOT, ccshim, json_of, output_of, report
+from product import FIXTURES, PUBLIC, ROOT, ccshim, json_of, output_of, report
 
-PUBLIC = ROOT.parent / "shared/traces/public"
 SAMPLES = FIXTURES / "samples"
 # Its first launch call is a tenth of the run, and hands the kernel over 11 us before it returns.
 WIDER = {"slow_call.fixed": 0.012}

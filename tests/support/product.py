@@ -10,6 +10,7 @@ BUILD = ROOT / os.environ.get("CCSHIM_BUILD", "build")
 CCSHIM = BUILD / "bin/ccshim"
 SHIM = BUILD / "lib/libccshim.so"
 FIXTURES = ROOT / "tests/fixtures"
+PUBLIC = ROOT.parent / "shared/traces/public"
 
 
 def ccshim(*arguments, **options):
@@ -28,3 +29,9 @@ def json_of(verb, *arguments):
 
 def report(*arguments):
     return json_of("report", "--kernels", *arguments)
+
+
+def synthetic(folder, kernels, streams=4):
+    path = folder / f"{kernels}on{streams}.cctrace"
+    subprocess.run([BUILD / "tests/bench/synthetic", path, str(kernels), str(streams)], check=True)
+    return path

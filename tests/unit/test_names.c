@@ -33,6 +33,7 @@ static void names_of_thousands_of_characters_are_demangled(void **state)
 static void short_names_keep_what_tells_kernels_apart(void **state)
 {
     check(names_shorten("ns::(anonymous namespace)::scale<float, 4>"), "scale<float, 4>");
+    check(names_shorten("ns::<unnamed>::scale<float, 4>"), "scale<float, 4>");
     check(names_shorten("at::native::vectorized_elementwise_kernel<4, at::native::CUDAFunctor_add<float>, "
                         "std::array<char*, 3ul> >"),
           "CUDAFunctor_add");

@@ -1,28 +1,23 @@
-/* million TRACE CCSHIM: writes a trace of a million kernels, and times the analyzer on it.
- * Four streams, 200 kernel names, an event wait in every 20 launches and a synchronize in every 500. */
+/* synthetic TRACE KERNELS STREAMS: writes a trace for the benchmarks.
+ * It has 200 kernel names, an event wait in every 20 launches and a synchronize in every 500. */
 #include "encoder.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
 enum {
-    KERNELS = 1000000,
-    STREAMS = 4,
+    MAX_STREAMS = 4096,
     FIRST_STREAM = 13,
+    CONNECTIONS = 8,
     NAMES = 200,
-    RUNS = 5,
     CHUNK_SIZE = 1 << 20
 };
 
 typedef struct {
     Encoder *encoder;
     FILE *file;
-    uint64_t host_time, correlation, free_at[STREAMS], random;
+    uint64_t host_time, correlation, free_at[MAX_STREAMS], random;
+    unsigned streams;
 } Writer;
 
 static uint64_t below(Writer *writer, uint64_t limit)
@@ -54,7 +49,7 @@ static void add_call(Writer *writer, const char *name, CctCallKind kind, uint64_
 
 static void add_kernel(Writer *writer, unsigned number)
 {
-    unsigned kind = number % NAMES, stream = kind / 5 % STREAMS, other = (stream + 1) % STREAMS;
+    unsigned kind = number % NAMES, stream = number / 5 % writer->streams, other = (stream + 1) % writer->streams;
     if (number % 20 == 19) {
         add_call(writer, "cuEventRecord", CCT_CALL_EVENT_RECORD, 900, FIRST_STREAM + other);
         add_call(writer, "cuStreamWaitEvent", CCT_CALL_EVENT_WAIT, 700, FIRST_STREAM + stream);
@@ -67,27 +62,27 @@ static void add_kernel(Writer *writer, unsigned number)
     char name[64];
     snprintf(name, sizeof name, "_Z9kernel%03uIfLi4EEvPT_i", kind);
     encoder_add(writer->encoder, CCT_KERNEL,
-                (uint64_t[CCT_KERNEL_WIDTH]){start, duration, writer->correlation, 0, 1, FIRST_STREAM + stream, stream,
+                (uint64_t[CCT_KERNEL_WIDTH]){start, duration, writer->correlation, 0, 1, FIRST_STREAM + stream, stream % CONNECTIONS,
                                              1, [CCT_KERNEL_NAME] = row_text(name), 1U << kind % 13, 1, 1, 256, 1,
                                              1, [CCT_KERNEL_REGISTERS] = 32 + kind % 64});
     if (number % 500 == 499) {
         uint64_t end = writer->host_time;
-        for (int i = 0; i < STREAMS; i++)
+        for (unsigned i = 0; i < writer->streams; i++)
             end = later(end, writer->free_at[i]);
         add_call(writer, "cuCtxSynchronize", CCT_CALL_DEVICE_SYNC, end - writer->host_time + 2000, 0);
     }
 }
 
-static void write_trace(const char *path)
+static void write_trace(const char *path, unsigned kernels, unsigned streams)
 {
-    Writer writer = {encoder_new(), fopen(path, "wb"), .host_time = 1700000000000000000};
+    Writer writer = {encoder_new(), fopen(path, "wb"), .host_time = 1700000000000000000, .streams = streams};
     uint8_t header[CCT_HEADER_SIZE];
     encoder_file_header(header);
     if (!writer.encoder || !writer.file || fwrite(header, sizeof header, 1, writer.file) != 1)
         exit(1);
     encoder_add(writer.encoder, CCT_DEVICE,
                 (uint64_t[CCT_DEVICE_WIDTH]){0, row_text("H100"), [CCT_DEVICE_MAJOR] = 9, [CCT_DEVICE_SMS] = 132});
-    for (unsigned i = 0; i < KERNELS; i++) {
+    for (unsigned i = 0; i < kernels; i++) {
         add_kernel(&writer, i);
         if (encoder_pending(writer.encoder) >= CHUNK_SIZE)
             write_chunk(&writer);
@@ -98,41 +93,11 @@ static void write_trace(const char *path)
     fclose(writer.file);
 }
 
-static int compare_seconds(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static void measure(const char *title, char **command)
-{
-    double seconds[RUNS];
-    struct rusage usage;
-    for (int run = 0; run < RUNS; run++) {
-        struct timespec start, end;
-        clock_gettime(CLOCK_MONOTONIC, &start);
-        int status = 1;
-        if (fork() == 0) {
-            dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
-            execv(command[0], command);
-            _exit(1);
-        }
-        if (wait4(-1, &status, 0, &usage) < 0 || status)
-            exit(1);
-        clock_gettime(CLOCK_MONOTONIC, &end);
-        seconds[run] = (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) / 1e9;
-    }
-    qsort(seconds, RUNS, sizeof *seconds, compare_seconds);
-    printf("%-26s %5.2f s %5ld MB\n", title, seconds[RUNS / 2], usage.ru_maxrss * 1024 / 1000000);
-}
-
 int main(int argc, char **argv)
 {
-    if (argc != 3)
+    unsigned long streams = argc == 4 ? strtoul(argv[3], NULL, 10) : 0;
+    if (!streams || streams > MAX_STREAMS)
         return 2;
-    write_trace(argv[1]);
-    printf("A million kernels, median of %d runs. The target for a report is 1.5 s and 300 MB.\n", RUNS);
-    measure("report", (char *[]){argv[2], "report", argv[1], NULL});
-    measure("report --json --kernels", (char *[]){argv[2], "report", "--json", "--kernels", argv[1], NULL});
-    measure("export", (char *[]){argv[2], "export", argv[1], "-o", "-", NULL});
+    write_trace(argv[1], (unsigned)strtoul(argv[2], NULL, 10), (unsigned)streams);
     return 0;
 }
