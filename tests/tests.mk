@@ -61,7 +61,11 @@ $(SYNTHETIC): tests/bench/synthetic.c shim/encoder.c | packages
 	@mkdir -p $(@D)
 	$(LINK) -Ishim $^ -lzstd -o $@
 
-bench: $(ANALYZER) $(SYNTHETIC)
+$(BUILD)/tests/bench/replay: tests/bench/replay.c $(ANALYZER_ARCHIVE)
+	@mkdir -p $(@D)
+	$(LINK) -Ianalyzer $^ $(ANALYZER_LIBS) -o $@
+
+bench: $(ANALYZER) $(SYNTHETIC) $(BUILD)/tests/bench/replay
 	@CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/bench/bench.py $(PARTS)
 
 test-install: all

@@ -1,6 +1,7 @@
 #include "analysis/prediction.h"
 
 #include "analysis/plan.h"
+#include "model/task.h"
 #include "model/words.h"
 
 /* Beyond the outlooks, the range allows for the model's own error: shares of the time, of the change in it, and
@@ -9,7 +10,8 @@
 #define CHANGE_DOUBT 0.05
 #define HOST_DOUBT 0.05
 enum {
-    MAX_CURES = 12
+    MAX_CURES = 12,
+    MOST_OPS_AT_ONCE = 2000000 /* replaying the outlooks together doubles the memory */
 };
 
 static const char contention[] =
@@ -108,33 +110,64 @@ static void list_assumptions(const WhatIf *result, Prediction *prediction)
         assume(prediction, "Unexplained waits stay as long as they were.");
 }
 
+typedef struct {
+    const Analysis *analysis;
+    const Edits *edits;
+    Outlook outlook;
+    bool is_whole;
+    Time span, overlap, on_host;
+    char *next_limit; /* this and `on_host`: of the likely outlook only */
+} Trial;
+
+static void *run_trial(void *context)
+{
+    Trial *trial = context;
+    Replay replay = replay_run(trial->analysis, trial->edits, trial->outlook);
+    trial->is_whole = replay.is_whole;
+    trial->span = replay.span;
+    trial->overlap = replay.overlap;
+    if (replay.is_whole && trial->outlook == OUTLOOK_LIKELY) {
+        Chain chain = follow_chain(&replay);
+        trial->next_limit = name_next_limit(&replay, chain);
+        trial->on_host = chain.on_host;
+        free(chain.by_signature);
+    }
+    replay_free(&replay);
+    return NULL;
+}
+
 /* False if the changed program would wait for itself. */
 static bool predict(const WhatIf *result, const Edits *edits, Prediction *prediction)
 {
-    Time on_host = 0;
+    Trial trials[OUTLOOK_COUNT];
+    Task tasks[OUTLOOK_COUNT] = {0};
+    for (Outlook outlook = 0; outlook < OUTLOOK_COUNT; outlook++) {
+        trials[outlook] = (Trial){.analysis = result->analysis, .edits = edits, .outlook = outlook};
+        if (result->analysis->trace->ops.count <= MOST_OPS_AT_ONCE)
+            tasks[outlook] = task_start(run_trial, &trials[outlook]);
+        else
+            run_trial(&trials[outlook]);
+    }
+    bool is_whole = true;
     prediction->low = NEVER;
     for (Outlook outlook = 0; outlook < OUTLOOK_COUNT; outlook++) {
-        Replay replay = replay_run(result->analysis, edits, outlook);
-        if (!replay.is_whole) {
-            replay_free(&replay);
-            free(prediction->next_limit);
-            return false;
-        }
-        if (outlook == OUTLOOK_LIKELY) {
-            prediction->predicted = replay.span;
-            Chain chain = follow_chain(&replay);
-            prediction->next_limit = name_next_limit(&replay, chain);
-            on_host = chain.on_host;
-            free(chain.by_signature);
-        }
-        prediction->adds_overlap |= share_of(replay.overlap - result->overlap, result->measured) > TIME_DOUBT;
-        prediction->low = min_of(prediction->low, replay.span);
-        prediction->high = max_of(prediction->high, replay.span);
-        replay_free(&replay);
+        task_finish(tasks[outlook]);
+        const Trial *trial = &trials[outlook];
+        is_whole &= trial->is_whole;
+        prediction->adds_overlap |= share_of(trial->overlap - result->overlap, result->measured) > TIME_DOUBT;
+        prediction->low = min_of(prediction->low, trial->span);
+        prediction->high = max_of(prediction->high, trial->span);
     }
+    const Trial *likely = &trials[OUTLOOK_LIKELY];
+    if (!is_whole) {
+        free(likely->next_limit);
+        return false;
+    }
+    prediction->predicted = likely->span;
+    prediction->next_limit = likely->next_limit;
     double error = lesser(1, share_of(llabs(result->replayed - result->measured), result->measured));
     Time doubt =
-        (Time)((TIME_DOUBT + error) * (double)prediction->predicted + HOST_DOUBT * (double)on_host +
+        (Time)((TIME_DOUBT + error) * (double)prediction->predicted + HOST_DOUBT * (double)likely->on_host +
                CHANGE_DOUBT * (double)min_of(prediction->predicted, llabs(prediction->predicted - result->replayed)));
     prediction->low = max_of(0, prediction->low - doubt);
     prediction->high += doubt;

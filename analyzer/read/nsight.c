@@ -1,10 +1,12 @@
 #include "read/nsight.h"
 
 #include "model/progress.h"
+#include "model/task.h"
 #include "read/database.h"
 #include "read/import.h"
 #include "read/names.h"
 
+#define NO_STRING INT64_MIN
 #define ACTIVITY "CUPTI_ACTIVITY_KIND_"
 #define WORK_COLUMNS "start end deviceId contextId greenContextId streamId correlationId globalPid "
 enum {
@@ -18,6 +20,20 @@ enum {
     GLOBAL_PID,
     MORE
 };
+
+typedef struct {
+    Interval time;
+    int64_t thread, name;
+    uint32_t id;
+    bool failed;
+} CallRow;
+
+/* Calls are the largest table, and are fetched on a second core through a connection of their own. */
+typedef struct {
+    const char *path;
+    ARRAY(CallRow) rows;
+    bool is_damaged;
+} CallFetcher;
 
 typedef struct {
     Import import;
@@ -60,22 +76,34 @@ static Text text_in(Reader *reader, sqlite3_stmt *row, int column)
 }
 
 /* Fetched one by one, since the table also holds the environment's strings. */
-static Text string_by_id(Reader *reader, sqlite3_stmt *row, int column)
+static Text find_string(Reader *reader, int64_t id)
 {
-    if (!has(row, column) || !reader->find_string)
+    if (id == NO_STRING || !reader->find_string)
         return 0;
-    Index *text = map_slot(&reader->strings, KEY((uint64_t)integer(row, column)));
+    Index *text = map_slot(&reader->strings, KEY((uint64_t)id));
     if (*text == NONE) {
-        sqlite3_bind_int64(reader->find_string, 1, integer(row, column));
+        sqlite3_bind_int64(reader->find_string, 1, id);
         *text = sqlite3_step(reader->find_string) == SQLITE_ROW ? text_in(reader, reader->find_string, 0) : 0;
         sqlite3_reset(reader->find_string);
     }
     return *text;
 }
 
+static int64_t string_id(sqlite3_stmt *row, int column)
+{
+    int64_t id = integer(row, column);
+    return id || has(row, column) ? id : NO_STRING;
+}
+
+static Text string_by_id(Reader *reader, sqlite3_stmt *row, int column)
+{
+    return find_string(reader, string_id(row, column));
+}
+
 static Interval time_in(sqlite3_stmt *row)
 {
-    return has(row, START) && has(row, END) ? (Interval){integer(row, START), integer(row, END)} : (Interval){1, 0};
+    Interval time = {integer(row, START), integer(row, END)};
+    return (time.start || has(row, START)) && (time.end || has(row, END)) ? time : (Interval){1, 0};
 }
 
 /* Each process numbers its GPUs in its own way. */
@@ -172,7 +200,7 @@ static void add_graph(void *context, sqlite3_stmt *row)
     import_whole_graph(&reader->import, &work);
 }
 
-static void add_call(void *context, sqlite3_stmt *row)
+static void keep_call(void *context, sqlite3_stmt *row)
 {
     enum {
         THREAD = 2,
@@ -181,9 +209,36 @@ static void add_call(void *context, sqlite3_stmt *row)
         RESULT,
         NOT_READY = 600
     };
-    Reader *reader = context;
-    import_call(&reader->import, time_in(row), thread_in(reader, integer(row, THREAD)), small(row, ID),
-                string_by_id(reader, row, NAME), integer(row, RESULT) && integer(row, RESULT) != NOT_READY);
+    CallFetcher *fetcher = context;
+    int64_t result = integer(row, RESULT);
+    ARRAY_ADD(fetcher->rows,
+              {time_in(row), integer(row, THREAD), string_id(row, NAME), small(row, ID), result && result != NOT_READY});
+}
+
+static void *fetch_calls(void *context)
+{
+    CallFetcher *fetcher = context;
+    Database database;
+    char *error = database_open(&database, fetcher->path);
+    if (!error)
+        database_read(&database, ACTIVITY "RUNTIME", "start end globalTid correlationId nameId returnValue", keep_call,
+                      fetcher);
+    fetcher->is_damaged = error || database.is_damaged;
+    sqlite3_close(database.handle);
+    free(error);
+    return NULL;
+}
+
+static void add_calls(Reader *reader, CallFetcher *fetcher)
+{
+    Index thread = NONE;
+    FOR_EACH (row, fetcher->rows) {
+        if (thread == NONE || row->thread != row[-1].thread)
+            thread = thread_in(reader, row->thread);
+        import_call(&reader->import, row->time, thread, row->id, find_string(reader, row->name), row->failed);
+    }
+    reader->database.is_damaged |= fetcher->is_damaged;
+    free(fetcher->rows.items);
 }
 
 /* The call's name says what kind it is, since syncType is often wrong. An event goes by the id of one recording of it
@@ -333,7 +388,7 @@ static void describe_all(Reader *reader)
     database_read(database, "PROCESSES", "pid name", describe_process, reader);
 }
 
-static char *read_all(Reader *reader)
+static char *read_all(Reader *reader, const char *path)
 {
     static const struct {
         const char *table, *columns;
@@ -349,7 +404,6 @@ static char *read_all(Reader *reader)
         {ACTIVITY "MEMCPY", WORK_COLUMNS "graphNodeId bytes copyKind srcKind dstKind", add_copy},
         {ACTIVITY "MEMSET", WORK_COLUMNS "graphNodeId bytes", add_set},
         {ACTIVITY "GRAPH_TRACE", WORK_COLUMNS, add_graph},
-        {ACTIVITY "RUNTIME", "start end globalTid correlationId nameId returnValue", add_call},
         {ACTIVITY "SYNCHRONIZATION", WORK_COLUMNS "eventId eventSyncId", add_note},
         {ACTIVITY "CUDA_EVENT", WORK_COLUMNS "eventId eventSyncId", add_note},
         {ACTIVITY "OVERHEAD", "start end globalTid nameId", add_cost},
@@ -366,8 +420,12 @@ static char *read_all(Reader *reader)
     else if (!database_has_table(database, ACTIVITY "KERNEL"))
         return memory_printf("it is an SQLite file, but not an export of Nsight Systems");
     progress_begin("reading", COUNT_OF(tables));
+    CallFetcher fetcher = {.path = path};
+    Task task = task_start(fetch_calls, &fetcher);
     for (size_t i = 0; i < COUNT_OF(tables); progress.done = ++i)
         database_read(database, tables[i].table, tables[i].columns, tables[i].sink, reader);
+    task_finish(task);
+    add_calls(reader, &fetcher);
     if (database->is_damaged && !reader->import.ops.count)
         return memory_printf("it is cut short or damaged before any GPU work. Export it again.");
     char *error = import_finish(&reader->import);
@@ -381,7 +439,7 @@ char *nsight_read(Trace *trace, const char *path, const char *database)
     Reader reader = {.import = import_begin(trace, path, SOURCE_NSIGHT)};
     char *error = database_open(&reader.database, database);
     if (!error)
-        error = read_all(&reader);
+        error = read_all(&reader, database);
     if (!error && reader.database.is_damaged) {
         trace_warn(trace, "%s is cut short or damaged; the rows that can be read are used",
                    trace_text(trace, reader.import.model.path));

@@ -1,6 +1,6 @@
 /* A libFuzzer target for the reader that READER names, which runs on through the analysis and every renderer. */
 #include "read/formats.h"
-#include "render/render.h"
+#include "render/page.h"
 
 #include <unistd.h>
 #include <zstd.h>
@@ -40,6 +40,18 @@ static void analyse(Trace *trace)
     render_report(&screen, &analysis, true);
     render_report_json(&writer, &analysis, true);
     render_chrome_trace(&writer, &analysis);
+    page_of_report(&writer, &analysis);
+    WhatIf result;
+    char *error = what_if_run(&result, &analysis, NULL, 0);
+    if (!error) {
+        const Prediction *best = result.predictions.items;
+        Predicted predicted;
+        predicted_new(&predicted, &analysis, best ? best->changes : NULL, best ? best->count : 0);
+        page_of_what_if(&writer, &result, &predicted.analysis);
+        predicted_free(&predicted);
+    }
+    free(error);
+    what_if_free(&result);
     analysis_free(&analysis);
 }
 
