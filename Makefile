@@ -34,13 +34,16 @@ ANALYZER_ARCHIVE := $(BUILD)/obj/analyzer.a
 SHIM := $(BUILD)/lib/libccshim.so
 SHIM_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard shim/*.c))
 
-.PHONY: all analyzer shim packages demo lint clean
+.PHONY: all analyzer objects shim packages demo lint clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: analyzer shim
 
 analyzer: $(ANALYZER)
+
+# For a cross compiler that has no libraries to link with.
+objects: $(ANALYZER_OBJECTS) $(if $(HAVE_CUPTI),$(SHIM_OBJECTS))
 
 ifneq ($(HAVE_CUPTI),)
 shim: $(SHIM)
