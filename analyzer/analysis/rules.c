@@ -97,9 +97,9 @@ static void judge_kernels(CheckRule *rule, const Analysis *analysis, Words *word
     Index later = (Index)max_of(last[0], last[1]);
     const char *blocker = reason_blocker_name(trace, &analysis->verdicts[later].reason);
     if (!rule->passed)
-        words_sentence(words, "The verdict on the last %s is %s%s%.80s.", analysis_op_name(analysis, later),
+        words_sentence(words, "The verdict on the last %s is %s%s%.*s.", analysis_op_name(analysis, later),
                        causes[analysis->verdicts[later].reason.cause].name, blocker ? ", behind " : "",
-                       blocker ? blocker : "");
+                       WORDS_CUT(blocker ? blocker : "", 80));
 }
 
 static void judge_against_baseline(CheckRule *rule, const Analysis *analysis, Words *words)

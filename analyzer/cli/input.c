@@ -41,8 +41,8 @@ static char *check_range(const Trace *trace, const char *wanted)
         found |= strcmp(trace_text(trace, range->name), wanted) == 0;
         Index *seen = count <= NAMES_LISTED ? map_slot(&listed, KEY(range->name)) : NULL;
         if (seen && *seen == NONE) {
-            words_add(&names, count < NAMES_LISTED ? "%s'%.60s'" : "%sand more", count ? ", " : "",
-                      trace_text(trace, range->name));
+            words_add(&names, count < NAMES_LISTED ? "%s'%.*s'" : "%sand more", count ? ", " : "",
+                      WORDS_CUT(trace_text(trace, range->name), 60));
             *seen = (Index)count++;
         }
     }

@@ -49,3 +49,11 @@ bool words_list_matches(const char *list, const char *name)
     }
     return false;
 }
+
+int words_fit(const char *text, int most)
+{
+    int length = (int)strnlen(text, (size_t)most);
+    while (length && (text[length] & 0xc0) == 0x80)
+        length--;
+    return length;
+}

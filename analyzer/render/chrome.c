@@ -1,5 +1,6 @@
 /* Chrome-trace JSON: a process for each GPU and each program, and in them a track for each stream and thread. */
 #include "analysis/timeline.h"
+#include "model/words.h"
 #include "render/render.h"
 
 #include <math.h>
@@ -204,7 +205,7 @@ static Track thread_lane(Exporter *exporter, Lanes *lanes, Index index, const ch
 {
     const Thread *thread = &exporter->trace->threads.items[index];
     char name[96];
-    snprintf(name, sizeof name, "%.32s%s", thread->name ? trace_text(exporter->trace, thread->name) : "thread", suffix);
+    snprintf(name, sizeof name, "%.*s%s", WORDS_CUT(thread->name ? trace_text(exporter->trace, thread->name) : "thread", 32), suffix);
     Track wanted = {exporter->process_ids[thread->process], *suffix ? 0 : thread->id};
     return find_lane(exporter, &lanes[index], wanted, name, time, true);
 }

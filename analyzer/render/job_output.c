@@ -1,4 +1,5 @@
 /* A job's ranks and their merged findings, as text and as JSON. */
+#include "model/words.h"
 #include "render/text.h"
 #include "render/tree.h"
 
@@ -27,8 +28,8 @@ static void print_ranks(const Screen *screen, const Job *job, bool verbose)
         if (!verbose && !straggles && shown >= RANKS_SHOWN)
             continue;
         shown++;
-        text_print(screen, straggles ? STYLE_WARNING : STYLE_PLAIN, "%5s%c %-16.16s %8s %3s %11s %9s %8s %8s  %.20s",
-                   number_or_dash(rank->rank).text, straggles ? '*' : ' ', rank->host ? job_text(job, rank->host) : "-",
+        text_print(screen, straggles ? STYLE_WARNING : STYLE_PLAIN, "%5s%c %-16.*s %8s %3s %11s %9s %8s %8s  %.20s",
+                   number_or_dash(rank->rank).text, straggles ? '*' : ' ', WORDS_CUT(rank->host ? job_text(job, rank->host) : "-", 16),
                    number_or_dash(rank->pid).text, number_or_dash(rank->device).text,
                    units_count((uint64_t)rank->kernels).text, units_time(rank->span).text,
                    units_percent(share_of(rank->compute, rank->span)).text,

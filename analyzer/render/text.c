@@ -62,8 +62,8 @@ static void add_place(Words *words, const Trace *trace, const Finding *finding)
             words_sentence(words, "Run it under torch.autograd.profiler.emit_nvtx() to see where.");
     }
     if (finding->range)
-        words_sentence(words, "%s %s \"%.60s\".", finding->is_mixed ? "This case is in" : "In",
-                       is_ours ? "NVTX range" : "range", trace_text(trace, finding->range));
+        words_sentence(words, "%s %s \"%.*s\".", finding->is_mixed ? "This case is in" : "In",
+                       is_ours ? "NVTX range" : "range", WORDS_CUT(trace_text(trace, finding->range), 60));
 }
 
 void text_finding_body(const Screen *screen, const Analysis *analysis, const Finding *finding)

@@ -308,3 +308,22 @@ class Sqlite(Files):
         for content in (self.database(), (FIXTURES / "pytorch/none.json.gz").read_bytes()):
             path = self.save(content)
             self.assertEqual((ccshim("export", path, "-o", path).returncode, path.read_bytes()), (2, content))
+
+
+class LongNames(Files):
+    def test_no_output_cuts_a_character_in_two(self):
+        name = "x" + "\u6838" * 40
+        self.trace.tables["device"][0]["name"] = self.trace.tables["process"][0]["host"] = name
+        self.trace.range(name, 5, 3000)
+        self.trace.kernel(name, 10, 10, 12, 1000)
+        self.trace.kernel("second", 10, 15, 1001, 2000)
+        path, saved = self.write(), self.folder / "report.json"
+        saved.write_text(output_of("report", "--json", path))
+        for command in (
+            ["report", path, "--verbose"],
+            ["report", path, "--range", "absent"],
+            ["check", path, "--json", "--overlap", "x,second"],
+            ["merge", saved],
+        ):
+            result = ccshim(*command, encoding="utf-8")
+            self.assertIn(name[:5], result.stdout + result.stderr)
