@@ -16,7 +16,12 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 # The shim needs only CUDA's headers, so pip can stand in for a toolkit.
-CUDA_HEADERS = ["nvidia-cuda-cupti==13.0.*", "nvidia-cuda-runtime==13.0.*", "nvidia-cuda-crt==13.0.*", "nvidia-nvtx==13.0.*"]
+CUDA_HEADERS = [
+    "nvidia-cuda-cupti==13.0.*",
+    "nvidia-cuda-runtime==13.0.*",
+    "nvidia-cuda-crt==13.0.*",
+    "nvidia-nvtx==13.0.*",
+]
 
 
 def cuda_home() -> Path:

@@ -106,7 +106,8 @@ static bool may_wait(uint64_t kind)
            kind == CCT_CALL_COPY || kind == CCT_CALL_COPY_BLOCKING;
 }
 
-/* torch.profiler synchronizes as it stops, often on an idle GPU. The script's stack is all that shows it: see rivals.h. */
+/* torch.profiler synchronizes as it stops, often on an idle GPU. The script's stack is all that shows it: see rivals.h.
+ */
 static void sample_idle_sync(ThreadLog *log, uint64_t start)
 {
     static uint64_t paid; /* only the main thread gets here */

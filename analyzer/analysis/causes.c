@@ -4,21 +4,26 @@
 
 const CauseInfo causes[CAUSE_COUNT] = {
     [CAUSE_NONE] = {"none", "nothing held it", GATE_NONE, false, "Nothing held {waiter}", ""},
-    [CAUSE_LAUNCH_LATENCY] = {"launch_latency", "the host launches too slowly", GATE_HOST, false, "The host cannot launch as fast as kernels end",
+    [CAUSE_LAUNCH_LATENCY] = {"launch_latency", "the host launches too slowly", GATE_HOST, false,
+                              "The host cannot launch as fast as kernels end",
                               "launch less often: capture the repeating work in a CUDA graph, or fuse small kernels. "
                               "More streams will not help."},
-    [CAUSE_HOST_GAP] = {"host_gap", "the host is busy elsewhere", GATE_HOST, false, "The host is busy elsewhere before it launches {waiter}",
+    [CAUSE_HOST_GAP] = {"host_gap", "the host is busy elsewhere", GATE_HOST, false,
+                        "The host is busy elsewhere before it launches {waiter}",
                         "launch first and do the host's work afterwards, or move that work to another thread. A CPU "
                         "profiler shows what it is."},
-    [CAUSE_HOST_SYNC] = {"host_sync", "the host waits for the GPU", GATE_HOST, true, "{call} holds the host until {blocker} ends",
+    [CAUSE_HOST_SYNC] = {"host_sync", "the host waits for the GPU", GATE_HOST, true,
+                         "{call} holds the host until {blocker} ends",
                          "launch {waiter} before this wait, and wait only where the host reads a result."},
-    [CAUSE_IMPLICIT_SYNC] = {"implicit_sync", "a call waits for the GPU unasked", GATE_HOST, true, "{call} holds the host until {blocker} ends",
+    [CAUSE_IMPLICIT_SYNC] = {"implicit_sync", "a call waits for the GPU unasked", GATE_HOST, true,
+                             "{call} holds the host until {blocker} ends",
                              "move this call out of the repeating work, or after the launch of {waiter}."},
     [CAUSE_SLOW_CALL] =
         {"slow_call", "a CUDA call is slow", GATE_HOST, false, "{call} is slow, and delays {waiter}",
          "make this call once, at start-up. If it is usually fast, look for another thread's call holding the driver."},
     [CAUSE_LAUNCH_QUEUE_FULL] =
-        {"launch_queue_full", "the launch queue is full", GATE_HOST, false, "A full launch queue holds the host before {waiter}",
+        {"launch_queue_full", "the launch queue is full", GATE_HOST, false,
+         "A full launch queue holds the host before {waiter}",
          "issue to the streams in turn instead of one after another, or launch fewer, larger kernels."},
     [CAUSE_TRACER] = {"tracer", "recording holds the host", GATE_HOST, false, "Recording itself delays {waiter}",
                       "nothing: this time is not there when the program runs untraced."},
@@ -26,26 +31,32 @@ const CauseInfo causes[CAUSE_COUNT] = {
         {"same_stream", "in line on one stream", GATE_ORDER, true, "{waiter} follows {blocker} on {stream}",
          "give independent kernels a non-blocking stream each; fuse small ones that depend on each other."},
     [CAUSE_DEFAULT_STREAM] =
-        {"default_stream", "held by the default stream", GATE_ORDER, true, "The default stream makes {waiter} wait for {blocker}",
+        {"default_stream", "held by the default stream", GATE_ORDER, true,
+         "The default stream makes {waiter} wait for {blocker}",
          "create the streams with cudaStreamNonBlocking, or keep all work and events off the default stream."},
     [CAUSE_EVENT_WAIT] =
         {"event_wait", "waiting for an event", GATE_ORDER, true, "An event makes {waiter} wait for {blocker}",
          "record the event straight after the work that {waiter} needs, and wait for it as late as possible."},
-    [CAUSE_GRAPH_EDGE] = {"graph_edge", "in line in a graph", GATE_ORDER, true, "A graph edge makes {waiter} wait for {blocker}",
+    [CAUSE_GRAPH_EDGE] = {"graph_edge", "in line in a graph", GATE_ORDER, true,
+                          "A graph edge makes {waiter} wait for {blocker}",
                           "capture independent branches on streams of their own, forked and joined by events."},
     [CAUSE_HOST_FUNCTION] =
         {"host_function", "held by a host function", GATE_ORDER, true, "A host function holds the stream of {waiter}",
          "queue the host function after {waiter}, or on another stream behind an event; keep it short."},
     [CAUSE_LAZY_LOADING] =
-        {"lazy_loading", "code is being loaded", GATE_ORDER, false, "Loading code on first use makes {waiter} wait for {blocker}",
+        {"lazy_loading", "code is being loaded", GATE_ORDER, false,
+         "Loading code on first use makes {waiter} wait for {blocker}",
          "load it at start-up with cudaFuncGetAttributes or a warm-up launch, or set CUDA_MODULE_LOADING=EAGER."},
     [CAUSE_HARDWARE_QUEUE] =
-        {"hardware_queue", "in line in a hardware queue", GATE_QUEUE, false, "{waiter} shares a hardware queue with {blocker}, which waits",
+        {"hardware_queue", "in line in a hardware queue", GATE_QUEUE, false,
+         "{waiter} shares a hardware queue with {blocker}, which waits",
          "issue to the streams in turn, or set CUDA_DEVICE_MAX_CONNECTIONS=32 before the program starts."},
     [CAUSE_COPY_ENGINE] =
-        {"copy_engine", "in line for a copy engine", GATE_QUEUE, false, "One {waiter} queues behind another stream's {blocker}",
+        {"copy_engine", "in line for a copy engine", GATE_QUEUE, false,
+         "One {waiter} queues behind another stream's {blocker}",
          "none but copying less: the bus is full, and more streams or priorities do nothing for copies."},
-    [CAUSE_TIME_SLICE] = {"time_slice", "another context has the GPU", GATE_QUEUE, false, "Contexts take turns on the GPU, and only seem to overlap",
+    [CAUSE_TIME_SLICE] = {"time_slice", "another context has the GPU", GATE_QUEUE, false,
+                          "Contexts take turns on the GPU, and only seem to overlap",
                           "use streams of one process, or run the processes under MPS or on MIG instances."},
     [CAUSE_RESOURCES] =
         {"resources", "no room on the GPU", GATE_ROOM, false, "{blocker} leaves no room for {waiter} ({detail})",
@@ -53,7 +64,8 @@ const CauseInfo causes[CAUSE_COUNT] = {
     [CAUSE_HEAD_OF_LINE] = {"head_of_line", "behind another kernel's blocks", GATE_ROOM, false,
                             "{waiter} would fit, but is behind the waiting blocks of {blocker}",
                             "launch {waiter} first, or on a stream of higher priority."},
-    [CAUSE_UNEXPLAINED] = {"unexplained", "the trace does not show why", GATE_NONE, false, "{waiter} starts late, and the trace does not show why",
+    [CAUSE_UNEXPLAINED] = {"unexplained", "the trace does not show why", GATE_NONE, false,
+                           "{waiter} starts late, and the trace does not show why",
                            "none that the trace supports. If another process uses this GPU, record it too and report "
                            "both traces together."},
     [CAUSE_CONCURRENT] = {"concurrent", "kernels run together", GATE_NONE, false, "", ""},
@@ -61,7 +73,8 @@ const CauseInfo causes[CAUSE_COUNT] = {
     [CAUSE_CONTENTION] =
         {"contention", "kernels slow each other", GATE_NONE, false, "{waiter} runs slower beside {blocker}",
          "expect little from this overlap: they compete, perhaps for memory bandwidth. Nsight Compute shows for what."},
-    [CAUSE_UNDERFILLED] = {"underfilled", "too few blocks for the GPU", GATE_NONE, false, "{waiter} leaves most SMs empty",
+    [CAUSE_UNDERFILLED] = {"underfilled", "too few blocks for the GPU", GATE_NONE, false,
+                           "{waiter} leaves most SMs empty",
                            "split its work into more blocks, or batch several inputs into one launch."},
     [CAUSE_TAIL] =
         {"tail", "a thin last wave", GATE_NONE, false, "The last wave of {waiter} leaves most SMs empty",

@@ -80,7 +80,8 @@ static Reason reason_of_wait(const Books *books, const Wait *wait)
     const Verdict *verdict = &books->analysis->verdicts[wait->op];
     if (wait->kind == WAIT_PREDECESSOR)
         return reason_of(CAUSE_SAME_STREAM, DETAIL_NONE, CONFIDENCE_OBSERVED, verdict->predecessor, NONE);
-    bool is_being_launched = wait->kind == WAIT_VERDICT && causes[verdict->reason.cause].gate == GATE_HOST; /* a graph */
+    bool is_being_launched =
+        wait->kind == WAIT_VERDICT && causes[verdict->reason.cause].gate == GATE_HOST; /* a graph */
     if (is_being_launched && verdict->reason.call != analysis_op(books->analysis, wait->op)->call)
         return reason_of(CAUSE_LAUNCH_LATENCY, DETAIL_NONE, CONFIDENCE_INFERRED, NONE, NONE);
     if (wait->kind == WAIT_VERDICT || (!verdict->is_late && verdict->reason.cause == verdict->order_cause))

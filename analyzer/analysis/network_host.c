@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     Index last_call;
-    size_t in_graph; /* calls of the graph that it is launching */
+    size_t in_graph;  /* calls of the graph that it is launching */
     Index graph_head; /* that graph's first operation, or NONE */
 } ThreadState;
 
@@ -147,7 +147,8 @@ static Wait find_wait(Host *host, Index index)
 /* How long a changed call takes, which then waits for nothing; -1 for one that is not changed so. */
 static Time changed_cost(const Host *host, Index index)
 {
-    static const Time graph_launches[OUTLOOK_COUNT] = {8000, 4000, 20000}, graph_nodes[OUTLOOK_COUNT] = {1000, 50, 1900};
+    static const Time graph_launches[OUTLOOK_COUNT] = {8000, 4000, 20000},
+                      graph_nodes[OUTLOOK_COUNT] = {1000, 50, 1900};
     const Edits *edits = host->edits;
     const Call *call = &host->trace->calls.items[index];
     Index own = host->own_ops[index];

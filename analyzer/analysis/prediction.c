@@ -210,7 +210,8 @@ static char *try_changes(WhatIf *result, const Change *changes, size_t count)
         if (predict(result, &edits, &prediction))
             ARRAY_ADD(result->predictions, prediction);
         else
-            error = memory_printf("with these changes, some work would wait for itself. Limit them to less of the run.");
+            error =
+                memory_printf("with these changes, some work would wait for itself. Limit them to less of the run.");
     }
     edits_free(&edits);
     return error;

@@ -68,12 +68,12 @@ StoryPattern story_pattern(const Analysis *analysis, Index index)
     const Op *op = analysis_op(analysis, index);
     const Verdict *verdict = &analysis->verdicts[index];
     const Reason *reason = &verdict->reason;
-    return (StoryPattern){
-        reason->call == NONE ? 0 : analysis->trace->calls.items[reason->call].name,
-        op->channel,
-        {reason->cause, reason->detail, reason->resources, reason->confidence, verdict->order_cause, verdict->room,
-         verdict->is_late, verdict->order_blocker == NONE, (uint8_t)(op->is_kernel << 1 | (op->call == NONE)),
-         footprint_is_known(analysis_footprint(analysis, index))}};
+    return (StoryPattern){reason->call == NONE ? 0 : analysis->trace->calls.items[reason->call].name,
+                          op->channel,
+                          {reason->cause, reason->detail, reason->resources, reason->confidence, verdict->order_cause,
+                           verdict->room, verdict->is_late, verdict->order_blocker == NONE,
+                           (uint8_t)(op->is_kernel << 1 | (op->call == NONE)),
+                           footprint_is_known(analysis_footprint(analysis, index))}};
 }
 
 static char *tell_relation(const Analysis *analysis, Index later, Index earlier)

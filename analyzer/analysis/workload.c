@@ -5,7 +5,7 @@
 #include <math.h>
 
 #define SATURATING_WARPS 8.0 /* on an SM: two for each scheduler */
-#define UNHARMED 1.1 /* a slowdown beside others that is none */
+#define UNHARMED 1.1         /* a slowdown beside others that is none */
 
 static double warps_per_sm(const Footprint *footprint)
 {
@@ -187,8 +187,7 @@ static double time_for_shape(const Footprint *footprint, double enough_warps)
 
 static double reshaping_factor(const Footprint *before, const Footprint *after, Outlook outlook)
 {
-    const double enough_warps[] = {SATURATING_WARPS, SATURATING_WARPS / 2,
-                                   before->gpu.warps_per_sm};
+    const double enough_warps[] = {SATURATING_WARPS, SATURATING_WARPS / 2, before->gpu.warps_per_sm};
     double factors[COUNT_OF(enough_warps)];
     for (size_t i = 0; i < COUNT_OF(factors); i++)
         factors[i] = time_for_shape(after, enough_warps[i]) / time_for_shape(before, enough_warps[i]);

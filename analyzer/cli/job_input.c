@@ -70,7 +70,7 @@ static void note_gpus(Gatherer *gatherer, const Trace *trace, Index index)
 }
 
 static void add_group(Gatherer *gatherer, const Paths *paths, Index first, const Selection *selection,
- PathGroups *groups)
+                      PathGroups *groups)
 {
     Paths members = {0};
     for (Index i = first; i < paths->count; i++)

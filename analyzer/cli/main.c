@@ -5,8 +5,8 @@
 #include <getopt.h>
 #include <malloc.h>
 
-static const Verb *const verbs[] = {&run_verb,   &report_verb, &why_verb,  &whatif_verb, &diff_verb,
-                                    &check_verb, &export_verb, &plan_verb, &merge_verb,  &doctor_verb, &shim_path_verb};
+static const Verb *const verbs[] = {&run_verb,    &report_verb, &why_verb,   &whatif_verb, &diff_verb,     &check_verb,
+                                    &export_verb, &plan_verb,   &merge_verb, &doctor_verb, &shim_path_verb};
 
 static void print_usage(FILE *file)
 {

@@ -79,7 +79,7 @@ static int report(int argc, char **argv)
     static const struct option options[] = {{"json", no_argument, NULL, OPTION_JSON},
                                             {"kernels", no_argument, NULL, OPTION_KERNELS},
                                             {"html", required_argument, NULL, OPTION_HTML},
-{"verbose", no_argument, NULL, 'v'},
+                                            {"verbose", no_argument, NULL, 'v'},
                                             INPUT_OPTIONS};
     ReportOptions chosen = {.selection = SELECT_ALL};
     for (int option; (option = getopt_long(argc, argv, ":hv", options, NULL)) != -1;) {

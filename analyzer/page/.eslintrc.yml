@@ -11,5 +11,4 @@ rules:
   no-var: error
   prefer-const: error
   semi: error
-  max-len: [error, 160]
   no-restricted-properties: [error, {property: innerHTML}, {property: outerHTML}, {property: insertAdjacentHTML}]

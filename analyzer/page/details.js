@@ -3,8 +3,9 @@
 /** The analyzer's sentence, with this operation's names and times between its marks.
  * @param {Recording} recording @param {number} row @param {string} sentence */
 function fillTerms(recording, row, sentence) {
-    const { ops, calls, legend } = recording, call = ops.call[row];
-    const nameIn = (/** @type {Float64Array} */ column) => (recording.signatureIn(column, row) || { name: "other work" }).name;
+    const {ops, calls, legend} = recording, call = ops.call[row];
+    const nameIn = (/** @type {Float64Array} */ column) =>
+        (recording.signatureIn(column, row) || {name: "other work"}).name;
     /** @type {Record<string, () => string>} */
     const terms = {
         call: () => recording.labelOf(call).name,
@@ -19,8 +20,9 @@ function fillTerms(recording, row, sentence) {
 }
 
 /** @param {Signature} signature */
-function shapeText({ size, grid, block, registers, shared }) {
-    return grid ? `grid ${grid}, block ${block}, ${registers} registers, ${countText(shared || 0)} B of shared memory` : size;
+function shapeText({size, grid, block, registers, shared}) {
+    return grid ? `grid ${grid}, block ${block}, ${registers} registers, ${countText(shared || 0)} B of shared memory`
+                : size;
 }
 
 /** @param {Signature | null} signature @param {string[]} full the resources that let no block in */
@@ -38,17 +40,19 @@ function holdings(signature, full) {
 
 /** @param {Recording} recording @param {number} row @param {Palette} palette @param {() => void} goToBlocker */
 function describeOp(recording, row, palette, goToBlocker) {
-    const { ops, legend } = recording, signature = recording.signatureOf(row), story = recording.storyOf(row);
+    const {ops, legend} = recording, signature = recording.signatureOf(row), story = recording.storyOf(row);
     const cause = recording.causes[story.cause], blocker = recording.signatureIn(ops.blocker, row);
     const name = element("h2", signature.name);
     name.title = signature.full_name;
-    const facts = [legend.streams[ops.stream[row]].name, `ran for ${timeText(ops.end[row] - ops.start[row])}`,
-                   shapeText(signature), ops.critical[row] && "on the critical path"];
+    const facts = [
+        legend.streams[ops.stream[row]].name, `ran for ${timeText(ops.end[row] - ops.start[row])}`,
+        shapeText(signature), ops.critical[row] && "on the critical path"
+    ];
     const site = ops.blamed[row] >= 0 ? siteText(recording.labelOf(ops.blamed[row]).site) : "";
-    const verdict = element("p.verdict", palette.swatch(cause.name), element("b", cause.name),
-                            `: ${cause.meaning} (${[story.detail, site, story.confidence].filter(Boolean).join("; ")}) `,
-                            blocker && recording.rowOf(ops.blocker, row) >= 0 &&
-                                button("button", goToBlocker, `Go to ${blocker.name}`));
+    const verdict = element(
+        "p.verdict", palette.swatch(cause.name), element("b", cause.name),
+        `: ${cause.meaning} (${[story.detail, site, story.confidence].filter(Boolean).join("; ")}) `,
+        blocker && recording.rowOf(ops.blocker, row) >= 0 && button("button", goToBlocker, `Go to ${blocker.name}`));
     const gates = Object.entries(story.gates).map(([gate, sentence]) => {
         const isLast = gate === cause.family;
         return element(isLast ? "div.gate.last" : "div.gate", element("span", isLast ? `${gate} \u25b6` : gate),

@@ -7,24 +7,25 @@ let currentStage = null;
  * What the picker offers: one source each, or two that are compared.
  * @param {Contents} contents
  */
-function choicesOf({ sources, reports, diff, whatif }) {
+function choicesOf({sources, reports, diff, whatif}) {
     if (!diff && !whatif)
         return sources.map(source => [source]);
     const [before, after] = reports.map(report => sources.filter(source => source.report === report));
-    return Array.from({ length: Math.max(before.length, after.length) }, (_, i) =>
-        [before[Math.min(i, before.length - 1)], after[Math.min(i, after.length - 1)]]);
+    return Array.from({length: Math.max(before.length, after.length)},
+                      (_, i) => [before[Math.min(i, before.length - 1)], after[Math.min(i, after.length - 1)]]);
 }
 
 /** @param {Source} source */
-function traceName({ report }) {
+function traceName({report}) {
     const names = report.ranks.map(rank => (rank.trace || "").replace(/.*\//, ""));
     return names[0] + (new Set(names).size > 1 ? " and more" : "");
 }
 
 /** @param {Source} source */
-function factsText({ device, report }) {
+function factsText({device, report}) {
     return `GPU ${device.id}, ${device.name || "of unknown model"}${device.sms ? `, ${device.sms} SMs` : ""} \u00b7 ` +
-        `${countText(device.kernels, "kernel")} in ${timeText(device.span_ns)} \u00b7 ${report.complete ? "nothing lost" : "incomplete"}`;
+           `${countText(device.kernels, "kernel")} in ${timeText(device.span_ns)} \u00b7 ${
+               report.complete ? "nothing lost" : "incomplete"}`;
 }
 
 /** @param {TraceReport[]} reports @param {Job} [job] */
@@ -36,10 +37,11 @@ function showWarnings(reports, job) {
 
 /** @param {Contents} contents @param {Source[]} sources @param {Palette} palette */
 async function show(contents, sources, palette) {
-    const { diff, whatif } = contents, [first] = sources;
+    const {diff, whatif} = contents, [first] = sources;
     const recordings = await Promise.all(sources.map(source => Recording.load(source, contents.causes)));
-    const titles = diff ? [`Before: ${traceName(first)}`, `After: ${traceName(sources[1])}`] :
-        whatif ? [`Measured: ${timeText(whatif.measured_ns)}`, `Predicted: ${predictionText(whatif)}`] : [];
+    const titles = diff ? [`Before: ${traceName(first)}`, `After: ${traceName(sources[1])}`]
+                   : whatif ? [`Measured: ${timeText(whatif.measured_ns)}`, `Predicted: ${predictionText(whatif)}`]
+                            : [];
     byId("main").hidden = false;
     const stage = currentStage = new Stage(recordings, titles, palette);
     document.title = `${traceName(first)} \u00b7 ccshim`;
@@ -47,17 +49,21 @@ async function show(contents, sources, palette) {
     byId("headline").textContent = (diff || whatif || first.device).headline;
     showWarnings(sources.filter((_, i) => !recordings[i].legend.predicted).map(source => source.report), contents.job);
     byId("ledger").replaceChildren(...(diff ? ledgerOfDiff(diff, palette) : ledgerOfDevice(first.device, palette)));
-    byId("findings").replaceChildren(
-        ...(diff ? findingsOfDiff(diff, palette) : whatif ? findingsOfWhatIf(whatif, stage) : findingsOfDevice(first, stage)),
-        element("p.hint", first.report.source_note));
-    byId("tables").replaceChildren(...(diff || whatif ? [] : [kernelTable(recordings[0], stage), overlapMatrix(first.device)]));
+    byId("findings")
+        .replaceChildren(...(diff     ? findingsOfDiff(diff, palette)
+                             : whatif ? findingsOfWhatIf(whatif, stage)
+                                      : findingsOfDevice(first, stage)),
+                         element("p.hint", first.report.source_note));
+    byId("tables").replaceChildren(
+        ...(diff || whatif ? [] : [kernelTable(recordings[0], stage), overlapMatrix(first.device)]));
     const best = document.querySelector("#findings > button.finding");
     if (best instanceof HTMLElement && !whatif)
         best.click();
 }
 
 function connectControls() {
-    const keys = { "zoom-in": "+", "zoom-out": "-", "zoom-all": "0" }, redraw = () => currentStage && currentStage.redraw();
+    const keys = {"zoom-in": "+", "zoom-out": "-", "zoom-all": "0"},
+          redraw = () => currentStage && currentStage.redraw();
     for (const [id, key] of Object.entries(keys))
         byId(id).addEventListener("click", () => currentStage && currentStage.press(key));
     for (const id of ["search", "critical"])
@@ -87,20 +93,24 @@ function connectControls() {
 
 async function start() {
     connectControls();
-    const contents = await readContents(), { job } = contents, palette = new Palette(contents), choices = choicesOf(contents);
+    const contents = await readContents(), {job} = contents, palette = new Palette(contents),
+          choices = choicesOf(contents);
     const picker = byId("picker");
     picker.hidden = choices.length < 2;
-    picker.append(...choices.map(([{ report, device }], i) =>
-        new Option((job ? `${report.ranks.map(rankText).join(", ")}, ` : "") + `GPU ${device.id}`, String(i))));
+    picker.append(...choices.map(
+        ([{report, device}], i) =>
+            new Option((job ? `${report.ranks.map(rankText).join(", ")}, ` : "") + `GPU ${device.id}`, String(i))));
     const pick = (/** @type {number} */ i) => {
         picker.value = String(i);
         return show(contents, choices[i], palette);
     };
-    const placeOf = (/** @type {Rank} */ rank) => choices.findIndex(([{ report }]) => report.ranks.some(each => each.id === rank.id));
+    const placeOf = (/** @type {Rank} */ rank) =>
+        choices.findIndex(([{report}]) => report.ranks.some(each => each.id === rank.id));
     picker.addEventListener("change", () => pick(Number(picker.value)));
     if (job) {
         const table = rankTable(job, rank => placeOf(rank) < 0 ? null : () => pick(placeOf(rank)));
-        byId("job").append(element("b", job.headline), element("details", element("summary", countText(job.ranks.length, "rank")), table));
+        byId("job").append(element("b", job.headline),
+                           element("details", element("summary", countText(job.ranks.length, "rank")), table));
         byId("job").hidden = false;
     }
     if (choices.length) {
@@ -113,6 +123,7 @@ async function start() {
 }
 
 start().catch(error => {
-    byId("headline").textContent = `This page cannot be shown: it is cut short, or the browser is older than 2023 (${error}).`;
+    byId("headline").textContent =
+        `This page cannot be shown: it is cut short, or the browser is older than 2023 (${error}).`;
     throw error;
 });

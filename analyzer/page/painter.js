@@ -17,7 +17,8 @@ class Painter {
         this.width = width;
         this.pixel = (view.to - view.from) / Math.max(1, width - GUTTER); // nanoseconds
         const style = getComputedStyle(document.documentElement);
-        const names = ["paper", "panel", "ink", "faint", "line", "kernel", "copy", "on-kernel", "call", "range", "accent"];
+        const names =
+            ["paper", "panel", "ink", "faint", "line", "kernel", "copy", "on-kernel", "call", "range", "accent"];
         this.theme = Object.fromEntries(names.map(name => [name, style.getPropertyValue(`--${name}`)]));
         pen.font = "12px system-ui, sans-serif";
         pen.textBaseline = "middle";
@@ -103,19 +104,20 @@ class Painter {
      * @param {(row: number, x: number, width: number) => void} wide */
     bars(track, y, height, colour, wide) {
         const strength = this.pen.globalAlpha;
-        this.slices(track, wide, (from, to) => 1 + Math.round(4 * Math.max(0, Math.min(1, track.mean(from, to)))), (key, x, width) => {
-            this.pen.globalAlpha = strength * key / 5;
-            this.box(colour, x, y, width, height);
-            this.pen.globalAlpha = strength;
-        });
+        this.slices(track, wide, (from, to) => 1 + Math.round(4 * Math.max(0, Math.min(1, track.mean(from, to)))),
+                    (key, x, width) => {
+                        this.pen.globalAlpha = strength * key / 5;
+                        this.box(colour, x, y, width, height);
+                        this.pen.globalAlpha = strength;
+                    });
     }
 
     /** @param {Lane} lane @param {number} top */
     hostLane(lane, top) {
-        const { legend, calls, ranges } = this.recording, spans = lane.kind === "call" ? calls : ranges;
+        const {legend, calls, ranges} = this.recording, spans = lane.kind === "call" ? calls : ranges;
         const colour = this.theme[lane.kind], y = top + 3, height = lane.height - 5;
         this.bars(lane.track, y, height, lane.kind === "call" ? this.theme.copy : colour, (row, x, width) => {
-            const { name, cause } = legend.labels[spans.value[row]];
+            const {name, cause} = legend.labels[spans.value[row]];
             this.box(cause ? this.palette.fills[cause] : colour, x, y, width - 1, height);
             this.label(name, x, y + height / 2, width, cause ? undefined : this.theme.ink);
         });
@@ -123,22 +125,26 @@ class Painter {
 
     /** @param {Track} waits @param {Track} ops @param {number} y @param {number} height */
     waits(waits, ops, y, height) {
-        const { recording, palette } = this;
-        this.slices(waits, (row, x, width) => {
-            const { cause } = recording.storyOf(row), before = firstAbove(ops.reach, recording.ops.start[row]) - 1;
-            const free = Math.max(x, before < 0 ? x : this.xOf(ops.reach[before]));
-            this.box(palette.fills[cause], x, y, width, height);
-            this.label(palette.causes[cause].name, free, y + height / 2, x + width - free);
-        }, (from, to) => {
-            const row = waits.rowAt((from + to) / 2);
-            return row < 0 ? 0 : recording.storyOf(row).cause;
-        }, (cause, x, width) => this.box(palette.looks[cause].colour, x, y + 0.75 * height, width, 0.25 * height));
+        const {recording, palette} = this;
+        this.slices(
+            waits,
+            (row, x, width) => {
+                const {cause} = recording.storyOf(row), before = firstAbove(ops.reach, recording.ops.start[row]) - 1;
+                const free = Math.max(x, before < 0 ? x : this.xOf(ops.reach[before]));
+                this.box(palette.fills[cause], x, y, width, height);
+                this.label(palette.causes[cause].name, free, y + height / 2, x + width - free);
+            },
+            (from, to) => {
+                const row = waits.rowAt((from + to) / 2);
+                return row < 0 ? 0 : recording.storyOf(row).cause;
+            },
+            (cause, x, width) => this.box(palette.looks[cause].colour, x, y + 0.75 * height, width, 0.25 * height));
     }
 
     /** @param {Track} track @param {number} y @param {number} height */
     ops(track, y, height) {
         this.bars(track, y, height, this.theme.kernel, (row, x, width) => {
-            const { name, computes } = this.recording.signatureOf(row), strength = this.pen.globalAlpha;
+            const {name, computes} = this.recording.signatureOf(row), strength = this.pen.globalAlpha;
             this.pen.globalAlpha = 1;
             this.box(this.theme.paper, x, y, width, height);
             this.pen.globalAlpha = strength;
@@ -194,12 +200,12 @@ class Painter {
     /** @param {number} y @param {number} height @param {boolean} isInFull with stripes and names */
     ledger(y, height, isInFull) {
         let lows = new Float64Array(Math.max(0, Math.floor(this.width - GUTTER)));
-        for (const { cause, track } of this.recording.ledger) {
+        for (const {cause, track} of this.recording.ledger) {
             const highs = this.means(track).map((share, i) => lows[i] + share * height);
             /** @type {[number, number][]} */
             const runs = [];
-            this.columns(isInFull ? this.palette.fills[cause] : this.palette.looks[cause].colour, y + height, lows, highs,
-                         (x, width, filled) => isInFull && filled === height && runs.push([x, width]));
+            this.columns(isInFull ? this.palette.fills[cause] : this.palette.looks[cause].colour, y + height, lows,
+                         highs, (x, width, filled) => isInFull && filled === height && runs.push([x, width]));
             for (const [x, width] of runs)
                 this.label(this.palette.causes[cause].name, x, y + height / 2, width);
             lows = highs;
@@ -225,7 +231,8 @@ class Painter {
         for (let i = 0; i < 40 && this.xOf(first + i * step) < this.width; i++) {
             const x = Math.round(this.xOf(first + i * step)), seconds = (this.recording.legend.origin_ns + first) / 1e9;
             this.box(this.theme.faint, x, top + 4, 1, AXIS_HEIGHT - 4);
-            this.pen.fillText(i ? `+${i * step / size} ${unit}` : `${seconds.toFixed(6)} s`, x + 4, top + AXIS_HEIGHT / 2 + 1);
+            this.pen.fillText(i ? `+${i * step / size} ${unit}` : `${seconds.toFixed(6)} s`, x + 4,
+                              top + AXIS_HEIGHT / 2 + 1);
         }
         this.title("time", top, AXIS_HEIGHT);
     }
@@ -239,7 +246,7 @@ class Painter {
 
     /** @param {number} fromX @param {number} fromY @param {number} toX @param {number} toY */
     arrow(fromX, fromY, toX, toY) {
-        const { pen } = this, path = new Path2D();
+        const {pen} = this, path = new Path2D();
         path.arc(fromX, fromY, 2, 0, 2 * Math.PI);
         path.moveTo(fromX, fromY);
         path.bezierCurveTo(fromX, (fromY + toY) / 2, toX - 45, toY, toX - 2, toY);

@@ -18,18 +18,22 @@ class Palette {
      * The costliest cause of each gate gets its first colour.
      * @param {Contents} contents
      */
-    constructor({ causes, sources }) {
+    constructor({causes, sources}) {
         this.causes = causes;
         const entries = sources.flatMap(source => steadyLedger(source.device));
-        const costs = causes.map(({ name }) => entries.reduce((sum, entry) => sum + (entry.cause === name ? entry.ns : 0), 0));
-        this.looks = causes.map(({ family }, cause) => {
-            const place = causes.filter((other, i) => other.family === family &&
-                                        (costs[i] > costs[cause] || (costs[i] === costs[cause] && i < cause))).length;
+        const costs =
+            causes.map(({name}) => entries.reduce((sum, entry) => sum + (entry.cause === name ? entry.ns : 0), 0));
+        this.looks = causes.map(({family}, cause) => {
+            const place =
+                causes
+                    .filter((other, i) => other.family === family &&
+                                          (costs[i] > costs[cause] || (costs[i] === costs[cause] && i < cause)))
+                    .length;
             const colours = FAMILY_COLOURS[family], turn = place + Object.keys(FAMILY_COLOURS).indexOf(family);
             const isWait = family !== "good" && family !== "none";
-            return { colour: colours[place % colours.length], angle: isWait ? STRIPE_ANGLES[turn % 4] : null };
+            return {colour: colours[place % colours.length], angle: isWait ? STRIPE_ANGLES[turn % 4] : null};
         });
-        this.fills = this.looks.map(({ colour, angle }) => angle === null ? colour : stripedFill(colour, angle));
+        this.fills = this.looks.map(({colour, angle}) => angle === null ? colour : stripedFill(colour, angle));
     }
 
     /** @param {string} name */
@@ -39,7 +43,7 @@ class Palette {
 
     /** @param {HTMLElement} box @param {string} name */
     paint(box, name) {
-        const { colour, angle } = this.looks[this.numberOf(name)];
+        const {colour, angle} = this.looks[this.numberOf(name)];
         const stripes = `repeating-linear-gradient(${angle}deg, transparent 0 6px, ${STRIPE} 6px 8px)`;
         box.style.background = angle === null ? colour : `${stripes}, ${colour}`;
         return box;

@@ -17,17 +17,17 @@ async function unpackJson(part) {
 /** Timelines stay packed until they are picked. Each report is followed by two parts for each of its GPUs. */
 async function readContents() {
     /** @type {Contents} */
-    const contents = { causes: [], reports: [], sources: [] };
+    const contents = {causes: [], reports: [], sources: []};
     const parts = Array.from(document.querySelectorAll("script[data-part]"));
     for (let next = 0; next < parts.length;) {
         const kind = parts[next].getAttribute("data-part") || "", value = await unpackJson(parts[next++]);
         if (kind !== "report") {
-            Object.assign(contents, { [kind]: value });
+            Object.assign(contents, {[kind]: value});
             continue;
         }
         contents.reports.push(value);
         for (const device of value.devices)
-            contents.sources.push({ report: value, device, columns: parts[next++], legend: parts[next++] });
+            contents.sources.push({report: value, device, columns: parts[next++], legend: parts[next++]});
     }
     return contents;
 }
@@ -69,11 +69,11 @@ class ColumnReader {
             start[i] = (i ? end[i - 1] : 0) + start[i] * this.tick;
             end[i] = start[i] + end[i] * this.tick;
         }
-        return { start, end, value: this.column() };
+        return {start, end, value: this.column()};
     }
 
     /** @returns {HostSpans} */
     hostSpans() {
-        return { ...this.spans(), thread: this.column() };
+        return {...this.spans(), thread: this.column()};
     }
 }

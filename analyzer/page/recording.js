@@ -17,15 +17,16 @@ class Recording {
         this.calls = reader.hostSpans();
         this.ranges = reader.hostSpans();
         const [signature, stream, story, critical, call, blamed, blocker, orderBlocker, issued, ordered, start, end] =
-            Array.from({ length: 12 }, () => reader.column());
-        this.ops = { signature, stream, story, critical, call, blamed, blocker, orderBlocker, issued, ordered, start, end };
+            Array.from({length: 12}, () => reader.column());
+        this.ops =
+            {signature, stream, story, critical, call, blamed, blocker, orderBlocker, issued, ordered, start, end};
         this.pathOnHost = Track.ofSteps(reader.spans());
         this.depth = Track.ofSteps(reader.spans());
         this.smsCovered = Track.ofSteps(reader.spans());
-        this.ledger = causes.map((_, cause) => ({ cause, track: Track.ofSteps(reader.spans()) }))
-            .filter(({ track }) => track.rows.length);
+        this.ledger = causes.map((_, cause) => ({cause, track: Track.ofSteps(reader.spans())}))
+                          .filter(({track}) => track.rows.length);
         this.resolveOps();
-        this.waits = { start: new Float64Array(start.length), end: start };
+        this.waits = {start: new Float64Array(start.length), end: start};
         this.lastKernel = start.length - 1;
         while (this.lastKernel > 0 && !this.signatureOf(this.lastKernel).computes)
             this.lastKernel--;
@@ -34,7 +35,7 @@ class Recording {
 
     /** Turns differences into times, and references to calls into rows or -1. */
     resolveOps() {
-        const { call, blamed, issued, ordered, start, end, orderBlocker } = this.ops, tick = this.legend.tick_ns;
+        const {call, blamed, issued, ordered, start, end, orderBlocker} = this.ops, tick = this.legend.tick_ns;
         for (let row = 0, lastCall = 0; row < start.length; row++) {
             blamed[row] = blamed[row] ? lastCall + (blamed[row] - 1) / 2 : -1;
             call[row] = call[row] ? (lastCall += (call[row] - 1) / 2) : -1;
@@ -61,7 +62,8 @@ class Recording {
     signatureIn(column, row) {
         if (!column[row])
             return null;
-        return column[row] % 2 ? this.signatureOf(this.rowOf(column, row)) : this.legend.signatures[column[row] / 2 - 1];
+        return column[row] % 2 ? this.signatureOf(this.rowOf(column, row))
+                               : this.legend.signatures[column[row] / 2 - 1];
     }
 
     /** @param {number} row */
@@ -81,7 +83,7 @@ class Recording {
 
     /** A wait is drawn from the issue, or the issue before it if the host was late, but only while it is next. */
     waitsBefore(/** @type {Track} */ track) {
-        const { issued, start } = this.ops, rows = [];
+        const {issued, start} = this.ops, rows = [];
         for (let i = 0; i < track.rows.length; i++) {
             const row = track.rows[i], family = this.causes[this.storyOf(row).cause].family;
             const from = issued[family === "host" && row ? row - 1 : row];
@@ -99,17 +101,18 @@ class Recording {
         /** @param {Lane["kind"]} kind @param {string} title @param {number} height @param {Track[]} tracks */
         const add = (kind, title, height, tracks) => tracks.forEach((track, i) => {
             const last = lanes[lanes.length - 1], waits = kind === "stream" ? this.waitsBefore(track) : undefined;
-            lanes.push({ kind, title: i ? "" : title, top: last ? last.top + last.height : 0, height, track, waits });
+            lanes.push({kind, title: i ? "" : title, top: last ? last.top + last.height : 0, height, track, waits});
         });
-        const { threads, streams } = this.legend;
-        const ranges = groupRows(this.ranges.thread, threads.length), calls = groupRows(this.calls.thread, threads.length);
+        const {threads, streams} = this.legend;
+        const ranges = groupRows(this.ranges.thread, threads.length),
+              calls = groupRows(this.calls.thread, threads.length);
         threads.forEach((thread, i) => {
             add("range", `ranges ${thread.id}`, 18, packTracks(this.ranges, ranges[i], 4));
             add("call", `host ${thread.id}`, 22, packTracks(this.calls, calls[i], 2));
         });
-        const groups = groupRows(this.ops.stream, streams.length).map((rows, i) => ({ rows, name: streams[i].name }));
-        groups.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
-        for (const { name, rows } of groups)
+        const groups = groupRows(this.ops.stream, streams.length).map((rows, i) => ({rows, name: streams[i].name}));
+        groups.sort((a, b) => a.name.localeCompare(b.name, "en", {numeric: true}));
+        for (const {name, rows} of groups)
             add("stream", name, groups.length > 4 ? 26 : 36, packTracks(this.ops, rows, 16, END_BLUR));
         return lanes;
     }
@@ -126,7 +129,8 @@ class Recording {
     mark(test) {
         let count = 0;
         for (const lane of this.lanes) {
-            lane.marked = test && lane.kind === "stream" ? new Track(this.ops, lane.track.rows.filter(test)) : undefined;
+            lane.marked =
+                test && lane.kind === "stream" ? new Track(this.ops, lane.track.rows.filter(test)) : undefined;
             count += lane.marked ? lane.marked.rows.length : 0;
         }
         return count;

@@ -27,7 +27,7 @@ class Track {
         this.spans = spans;
         this.rows = Int32Array.from(rows);
         this.thousandths = thousandths;
-        this.reach = new Float64Array(rows.length); // the latest end so far
+        this.reach = new Float64Array(rows.length);    // the latest end so far
         this.area = new Float64Array(rows.length + 1); // of all the rows before
         for (let i = 0; i < rows.length; i++) {
             const row = rows[i];
@@ -52,7 +52,8 @@ class Track {
     /** @param {number} time */
     areaUntil(time) {
         const i = firstAbove(this.reach, time), row = this.rows[i];
-        return this.area[i] + (i < this.rows.length ? Math.max(0, time - this.spans.start[row]) * this.heightOf(row) : 0);
+        return this.area[i] +
+               (i < this.rows.length ? Math.max(0, time - this.spans.start[row]) * this.heightOf(row) : 0);
     }
 
     /** @param {number} from @param {number} to */
@@ -80,7 +81,7 @@ class Track {
  */
 function groupRows(keys, count) {
     /** @type {number[][]} */
-    const groups = Array.from({ length: count }, () => []);
+    const groups = Array.from({length: count}, () => []);
     for (let row = 0; row < keys.length; row++)
         groups[keys[row]].push(row);
     return groups;
@@ -91,7 +92,7 @@ function groupRows(keys, count) {
  * @param {{start: Float64Array, end: Float64Array}} spans @param {number[]} rows @param {number} most
  */
 function packTracks(spans, rows, most, slack = 0) {
-    const { start, end } = spans;
+    const {start, end} = spans;
     rows.sort((a, b) => start[a] - start[b] || end[b] - end[a]);
     /** @type {number[][]} */
     const packed = [];

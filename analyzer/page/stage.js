@@ -14,8 +14,11 @@ class Stage {
         this.filter = null;
         this.showsCriticalPath = false;
         this.isDrawDue = false;
-        byId("timelines").replaceChildren(...this.timelines.flatMap(({ scroller, recording }, i) =>
-            [titles[i] ? element("h2", titles[i]) : "", scroller, recording.legend.note ? element("p.hint.warning", recording.legend.note) : ""]));
+        byId("timelines")
+            .replaceChildren(...this.timelines.flatMap(
+                ({scroller, recording},
+                 i) => [titles[i] ? element("h2", titles[i]) : "", scroller,
+                        recording.legend.note ? element("p.hint.warning", recording.legend.note) : ""]));
         byId("details").replaceChildren();
         this.applyFilter();
     }
@@ -31,10 +34,11 @@ class Stage {
 
     /** @param {Timeline} timeline @param {number} row or -1 for none */
     choose(timeline, row) {
-        this.chosen = row < 0 ? null : { timeline, row };
+        this.chosen = row < 0 ? null : {timeline, row};
         if (this.chosen)
             timeline.reveal(row);
-        byId("details").replaceChildren(...(row < 0 ? [] : describeOp(timeline.recording, row, this.palette, () => this.goToBlocker())));
+        byId("details").replaceChildren(
+            ...(row < 0 ? [] : describeOp(timeline.recording, row, this.palette, () => this.goToBlocker())));
         this.redraw();
     }
 
@@ -43,7 +47,7 @@ class Stage {
      * @param {Timeline} timeline @param {number} row
      */
     goTo(timeline, row) {
-        const { start, end } = timeline.recording.ops;
+        const {start, end} = timeline.recording.ops;
         this.choose(timeline, row);
         if (end[row] - start[row] < this.camera.width / 1000)
             this.fit();
@@ -54,7 +58,7 @@ class Stage {
     goToBlocker() {
         if (!this.chosen)
             return;
-        const { timeline, row } = this.chosen, blocker = timeline.recording.rowOf(timeline.recording.ops.blocker, row);
+        const {timeline, row} = this.chosen, blocker = timeline.recording.rowOf(timeline.recording.ops.blocker, row);
         if (blocker >= 0)
             this.goTo(timeline, blocker);
     }
@@ -66,17 +70,20 @@ class Stage {
     fit(...times) {
         if (!this.chosen)
             return;
-        const { timeline: { recording }, row } = this.chosen, { start, end, blocker } = recording.ops;
-        const before = recording.rowOf(blocker, row), own = [start[row], end[row], ...times, ...(before < 0 ? [] : [start[before]])];
+        const {timeline: {recording}, row} = this.chosen, {start, end, blocker} = recording.ops;
+        const before = recording.rowOf(blocker, row),
+              own = [start[row], end[row], ...times, ...(before < 0 ? [] : [start[before]])];
         const from = Math.min(...own), to = Math.max(...own), reach = Math.max(to - from, 100e3);
-        const [earlier, later] = [Math.max(0, row - NEIGHBOURS_SHOWN), Math.min(start.length - 1, row + NEIGHBOURS_SHOWN)];
+        const [earlier, later] =
+            [Math.max(0, row - NEIGHBOURS_SHOWN), Math.min(start.length - 1, row + NEIGHBOURS_SHOWN)];
         const margin = (/** @type {number} */ wanted) => Math.max(0.08 * (to - from), Math.min(reach, wanted));
         this.camera.show(from - margin(from - start[earlier]), to + margin(end[later] - to));
     }
 
     /** @param {number} number of a finding */
     showCase(number) {
-        const timeline = this.timelines[0], found = timeline.recording.legend.cases.find(each => each.number === number);
+        const timeline = this.timelines[0],
+              found = timeline.recording.legend.cases.find(each => each.number === number);
         this.choose(timeline, found ? found.row : -1);
         if (found)
             this.fit(found.start, found.end);
@@ -93,19 +100,22 @@ class Stage {
         const later = all.indexOf(signature, all.length >> 1);
         this.choose(timeline, later < 0 ? all.lastIndexOf(signature) : later);
         this.fit();
-        byId("stage").scrollIntoView({ block: "nearest" });
+        byId("stage").scrollIntoView({block: "nearest"});
     }
 
     applyFilter() {
         const wanted = byId("search").value.trim().toLowerCase();
         this.showsCriticalPath = byId("critical").checked;
-        this.filter = !wanted && !this.showsCriticalPath ? null : ({ legend, causes, ops }) => {
-            const byName = legend.signatures.map(each => `${each.name} ${each.full_name}`.toLowerCase().includes(wanted));
+        this.filter = !wanted && !this.showsCriticalPath ? null : ({legend, causes, ops}) => {
+            const byName =
+                legend.signatures.map(each => `${each.name} ${each.full_name}`.toLowerCase().includes(wanted));
             const byCause = legend.stories.map(story => causes[story.cause].name === wanted);
-            return row => (byName[ops.signature[row]] || byCause[ops.story[row]]) && (!this.showsCriticalPath || ops.critical[row] > 0);
+            return row => (byName[ops.signature[row]] || byCause[ops.story[row]]) &&
+                          (!this.showsCriticalPath || ops.critical[row] > 0);
         };
-        const counts = this.timelines.map(({ recording }) => recording.mark(this.filter && this.filter(recording)));
-        byId("matches").textContent = this.filter ? `${counts.map(count => countText(count)).join(" and ")} marked` : "";
+        const counts = this.timelines.map(({recording}) => recording.mark(this.filter && this.filter(recording)));
+        byId("matches").textContent =
+            this.filter ? `${counts.map(count => countText(count)).join(" and ")} marked` : "";
         this.redraw();
     }
 
@@ -114,7 +124,7 @@ class Stage {
      * @param {1 | -1} direction
      */
     step(direction) {
-        const timeline = this.chosen ? this.chosen.timeline : this.timelines[0], { start } = timeline.recording.ops;
+        const timeline = this.chosen ? this.chosen.timeline : this.timelines[0], {start} = timeline.recording.ops;
         const passes = this.filter ? this.filter(timeline.recording) : () => true;
         const from = this.chosen ? this.chosen.row : start.findIndex(time => time >= this.camera.from) - direction;
         for (let steps = 1; steps <= start.length; steps++) {
@@ -131,7 +141,7 @@ class Stage {
      * @param {string} key
      */
     press(key) {
-        const { camera } = this;
+        const {camera} = this;
         /** @type {[string[], () => void][]} */
         const bindings = [
             [["+", "=", "w"], () => camera.zoom(0.5)],

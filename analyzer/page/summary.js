@@ -6,7 +6,7 @@ const NOTABLE_SHARE = 0.01, FINDINGS_SHOWN = 5, SMALL_FINDINGS_SHOWN = 50;
 
 /** @param {Device} device @returns {Share[]} */
 function steadyLedger(device) {
-    return device.ledger.map(({ cause, ns, warm_up_ns }) => ({ cause, ns: ns - warm_up_ns })).sort((a, b) => b.ns - a.ns);
+    return device.ledger.map(({cause, ns, warm_up_ns}) => ({cause, ns: ns - warm_up_ns})).sort((a, b) => b.ns - a.ns);
 }
 
 /** @param {Share[]} shares */
@@ -17,7 +17,7 @@ function totalOf(shares) {
 /** @param {string} title @param {Share[]} shares @param {number} fullWidth in nanoseconds @param {Palette} palette */
 function ledgerBar(title, shares, fullWidth, palette) {
     const total = totalOf(shares);
-    const bar = element("div.bar", ...shares.filter(({ ns }) => ns > fullWidth / 2000).map(({ cause, ns }) => {
+    const bar = element("div.bar", ...shares.filter(({ns}) => ns > fullWidth / 2000).map(({cause, ns}) => {
         const text = `${cause} ${percentText(ns / total)}`;
         const part = palette.paint(element("div", ns > fullWidth / 9 && element("span", text)), cause);
         part.style.flex = `${ns / total} 1 0`;
@@ -37,9 +37,10 @@ function legendItem(name, figure, palette) {
 /** @param {Device} device @param {Palette} palette */
 function ledgerOfDevice(device, palette) {
     const shares = steadyLedger(device), total = totalOf(shares);
-    const items = shares.filter(({ ns }) => ns >= total * NOTABLE_SHARE / 2)
-        .map(({ cause, ns }) => legendItem(cause, percentText(ns / total), palette));
-    const title = device.warm_up_ns ? `Where the time went, after ${timeText(device.warm_up_ns)} of warm-up` : "Where the time went";
+    const items = shares.filter(({ns}) => ns >= total * NOTABLE_SHARE / 2)
+                      .map(({cause, ns}) => legendItem(cause, percentText(ns / total), palette));
+    const title = device.warm_up_ns ? `Where the time went, after ${timeText(device.warm_up_ns)} of warm-up`
+                                    : "Where the time went";
     return total ? [ledgerBar(title, shares, total, palette), element("div.legend", ...items)] : [];
 }
 
@@ -51,40 +52,44 @@ function changeText(change) {
 /** @param {Diff} diff @param {Palette} palette */
 function ledgerOfDiff(diff, palette) {
     const entries = [...diff.ledger].sort((a, b) => b.before_ns - a.before_ns);
-    const before = entries.map(entry => ({ cause: entry.cause, ns: entry.before_ns }));
-    const after = entries.map(entry => ({ cause: entry.cause, ns: entry.after_ns }));
+    const before = entries.map(entry => ({cause: entry.cause, ns: entry.before_ns}));
+    const after = entries.map(entry => ({cause: entry.cause, ns: entry.after_ns}));
     const longest = Math.max(totalOf(before), totalOf(after));
     const items = entries.filter(entry => Math.max(entry.before_ns, entry.after_ns) >= longest * NOTABLE_SHARE)
-        .map(entry => legendItem(entry.cause, changeText(entry), palette));
-    return [ledgerBar("Before", before, longest, palette), ledgerBar("After, for the same work", after, longest, palette),
-            element("div.legend", ...items)];
+                      .map(entry => legendItem(entry.cause, changeText(entry), palette));
+    return [
+        ledgerBar("Before", before, longest, palette), ledgerBar("After, for the same work", after, longest, palette),
+        element("div.legend", ...items)
+    ];
 }
 
 /** @param {Finding} finding */
-function gainText({ gain_ns, sure_gain_ns, needs_independence }) {
+function gainText({gain_ns, sure_gain_ns, needs_independence}) {
     if (!gain_ns)
         return "no gain";
     if (!needs_independence)
         return `up to ${timeText(gain_ns)} to win`;
     return `${sure_gain_ns ? `${timeText(sure_gain_ns)} to win, and ` : ""}up to ${timeText(gain_ns)}` +
-        `${sure_gain_ns ? "" : " to win"} if independent`;
+           `${sure_gain_ns ? "" : " to win"} if independent`;
 }
 
 /** @param {Finding} finding @param {string} outcome @param {Stage} stage */
 function findingCard(finding, outcome, stage) {
     const place = [siteText(finding.site), finding.range].filter(Boolean).join(", ");
-    const card = button("button.finding", () => {
-        for (const other of Array.from(document.querySelectorAll(".finding.open")))
-            other.classList.remove("open");
-        card.classList.add("open");
-        stage.showCase(finding.number);
-    },
-    element("b", `${finding.number}. ${finding.title}`),
-    element("span", outcome),
-    element("span.faint", stage.palette.swatch(finding.cause),
+    const card = button(
+        "button.finding",
+        () => {
+            for (const other of Array.from(document.querySelectorAll(".finding.open")))
+                other.classList.remove("open");
+            card.classList.add("open");
+            stage.showCase(finding.number);
+        },
+        element("b", `${finding.number}. ${finding.title}`), element("span", outcome),
+        element(
+            "span.faint", stage.palette.swatch(finding.cause),
             `${finding.cause} for ${timeText(finding.ns)}, ${countText(finding.count, "time")}, ${finding.confidence}`),
-    finding.advice && element("span.more", element("b", "Change: "), finding.advice),
-    element("span.more.faint", place && `Where: ${place}. `, finding.evidence));
+        finding.advice && element("span.more", element("b", "Change: "), finding.advice),
+        element("span.more.faint", place && `Where: ${place}. `, finding.evidence));
     return card;
 }
 
@@ -92,32 +97,39 @@ function findingCard(finding, outcome, stage) {
 function folded(title, cards) {
     const cut = cards.length > SMALL_FINDINGS_SHOWN && element("p.faint", "The rest are in --json.");
     return cards.length ? element("details", element("summary", `${title} (${countText(cards.length)})`),
-                                  ...cards.slice(0, SMALL_FINDINGS_SHOWN), cut) : "";
+                                  ...cards.slice(0, SMALL_FINDINGS_SHOWN), cut)
+                        : "";
 }
 
 /** @param {Source} source @param {Stage} stage */
-function findingsOfDevice({ report, device }, stage) {
+function findingsOfDevice({report, device}, stage) {
     const own = (/** @type {Finding[]} */ all) => all.filter(finding => finding.device === device.id);
     const cards = (/** @type {Finding[]} */ all) => all.map(finding => findingCard(finding, gainText(finding), stage));
     const least = (device.span_ns - device.warm_up_ns) * NOTABLE_SHARE;
     const best = own(report.findings).filter(finding => finding.ns >= least || !finding.ns).slice(0, FINDINGS_SHOWN);
-    return [element("h2", best.length ? "Findings, best first" : "No finding is worth 1% of the run."), ...cards(best),
-            folded("Lesser findings", cards(own(report.findings).filter(finding => !best.includes(finding)))),
-            folded("In the warm-up", cards(own(report.warm_up)))];
+    return [
+        element("h2", best.length ? "Findings, best first" : "No finding is worth 1% of the run."), ...cards(best),
+        folded("Lesser findings", cards(own(report.findings).filter(finding => !best.includes(finding)))),
+        folded("In the warm-up", cards(own(report.warm_up)))
+    ];
 }
 
 /** @param {Diff} diff @param {Palette} palette */
 function findingsOfDiff(diff, palette) {
-    const cards = diff.findings.map(each => element("p", element("b", `${each.change}: `), each.title,
-                                                    element("div.faint", palette.swatch(each.cause), `${each.cause}, ${changeText(each)}`)));
+    const cards = diff.findings.map(
+        each => element("p", element("b", `${each.change}: `), each.title,
+                        element("div.faint", palette.swatch(each.cause), `${each.cause}, ${changeText(each)}`)));
     const slower = diff.kernels.filter(kernel => kernel.after_ns > kernel.before_ns).slice(0, FINDINGS_SHOWN);
-    return [element("h2", "Findings"), ...cards.slice(0, FINDINGS_SHOWN), folded("Lesser changes", cards.slice(FINDINGS_SHOWN)),
-            element("h2", slower.length ? "Kernels that grew slower, each launch" : "No kernel grew slower."),
-            ...slower.map(kernel => element("p", kernel.name, element("div.faint", changeText(kernel))))];
+    return [
+        element("h2", "Findings"), ...cards.slice(0, FINDINGS_SHOWN),
+        folded("Lesser changes", cards.slice(FINDINGS_SHOWN)),
+        element("h2", slower.length ? "Kernels that grew slower, each launch" : "No kernel grew slower."),
+        ...slower.map(kernel => element("p", kernel.name, element("div.faint", changeText(kernel))))
+    ];
 }
 
 /** @param {Prediction} prediction */
-function predictionText({ predicted_ns, predicted_low_ns, predicted_high_ns }) {
+function predictionText({predicted_ns, predicted_low_ns, predicted_high_ns}) {
     return `${timeText(predicted_ns)} (${timeText(predicted_low_ns)} to ${timeText(predicted_high_ns)})`;
 }
 
@@ -126,8 +138,10 @@ function findingsOfWhatIf(whatif, stage) {
     const cards = whatif.findings.map(each => findingCard(each, `${predictionText(each)} with ${each.changes}`, stage));
     if (!whatif.changes)
         return [];
-    return [element("h2", "Next limit"), element("p", whatif.next_limit), element("h2", "Assumes"),
-            ...whatif.assumptions.map(assumption => element("p", assumption)),
-            cards.length ? element("h2", "The cure of each finding, by itself") : "",
-            ...cards.slice(0, FINDINGS_SHOWN), folded("Lesser cures", cards.slice(FINDINGS_SHOWN))];
+    return [
+        element("h2", "Next limit"), element("p", whatif.next_limit), element("h2", "Assumes"),
+        ...whatif.assumptions.map(assumption => element("p", assumption)),
+        cards.length ? element("h2", "The cure of each finding, by itself") : "", ...cards.slice(0, FINDINGS_SHOWN),
+        folded("Lesser cures", cards.slice(FINDINGS_SHOWN))
+    ];
 }

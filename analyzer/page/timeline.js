@@ -29,11 +29,11 @@ class Timeline {
 
     /** @param {number} row */
     reveal(row) {
-        const { recording } = this, blamed = recording.ops.blamed[row];
+        const {recording} = this, blamed = recording.ops.blamed[row];
         const to = recording.laneOf("stream", row);
-        const from = blamed >= 0 ? recording.laneOf("call", blamed) :
-            recording.laneOf("stream", recording.rowOf(recording.ops.blocker, row));
-        this.arrow = { from, to };
+        const from = blamed >= 0 ? recording.laneOf("call", blamed)
+                                 : recording.laneOf("stream", recording.rowOf(recording.ops.blocker, row));
+        this.arrow = {from, to};
         if (to && (this.topOf(to) < this.head || this.topOf(to) + to.height > this.height - FOOT_HEIGHT))
             this.scroller.scrollTop = to.top - (this.height - this.head - FOOT_HEIGHT) / 2;
     }
@@ -44,12 +44,13 @@ class Timeline {
     }
 
     draw() {
-        const { canvas, recording } = this, width = canvas.clientWidth, foot = this.height - FOOT_HEIGHT;
+        const {canvas, recording} = this, width = canvas.clientWidth, foot = this.height - FOOT_HEIGHT;
         canvas.width = Math.round(width * devicePixelRatio);
         canvas.height = Math.round(this.height * devicePixelRatio);
         penOf(canvas).scale(devicePixelRatio, devicePixelRatio);
         const painter = this.painterOf(this.stage.camera);
-        const lanes = recording.lanes.filter(lane => this.topOf(lane) + lane.height > this.head && this.topOf(lane) < foot);
+        const lanes =
+            recording.lanes.filter(lane => this.topOf(lane) + lane.height > this.head && this.topOf(lane) < foot);
         for (const lane of lanes)
             (lane.kind === "stream" ? painter.streamLane : painter.hostLane).call(painter, lane, this.topOf(lane));
         if (this.stage.showsCriticalPath)
@@ -68,14 +69,16 @@ class Timeline {
 
     /** @param {Painter} painter */
     drawHead(painter) {
-        const { camera } = this.stage, whole = this.painterOf({ from: camera.first, to: camera.last });
+        const {camera} = this.stage, whole = this.painterOf({from: camera.first, to: camera.last});
         painter.box(painter.theme.paper, 0, 0, painter.width, this.head);
-        whole.box(whole.theme.call, whole.xOf(0), 2, whole.xOf(this.recording.legend.length_ns) - whole.xOf(0), OVERVIEW_HEIGHT - 4);
+        whole.box(whole.theme.call, whole.xOf(0), 2, whole.xOf(this.recording.legend.length_ns) - whole.xOf(0),
+                  OVERVIEW_HEIGHT - 4);
         whole.ledger(2, OVERVIEW_HEIGHT - 4, false);
         whole.title("whole run", -1, OVERVIEW_HEIGHT + 1);
         whole.pen.strokeStyle = whole.theme.ink;
         whole.pen.lineWidth = 2;
-        whole.pen.strokeRect(whole.xOf(camera.from), 1, Math.max(3, whole.xOf(camera.to) - whole.xOf(camera.from)), OVERVIEW_HEIGHT - 2);
+        whole.pen.strokeRect(whole.xOf(camera.from), 1, Math.max(3, whole.xOf(camera.to) - whole.xOf(camera.from)),
+                             OVERVIEW_HEIGHT - 2);
         painter.axis(OVERVIEW_HEIGHT);
         if (this.recording.ledger.length) {
             painter.ledger(this.head - LEDGER_HEIGHT + 3, LEDGER_HEIGHT - 5, true);
@@ -86,15 +89,18 @@ class Timeline {
     /** @param {Painter} painter */
     drawPathOnHost(painter) {
         const y = this.head + 1, colour = painter.theme.kernel, track = this.recording.pathOnHost;
-        painter.slices(track, (_, x, width) => {
-            painter.box(colour, x, y, width, 4);
-            painter.label("critical path on the host", x, y + 11, width > 170 ? width : 0);
-        }, (from, to) => Number(track.rowAt((from + to) / 2) >= 0), (_, x, width) => painter.box(colour, x, y, width, 4));
+        painter.slices(track,
+                       (_, x, width) => {
+                           painter.box(colour, x, y, width, 4);
+                           painter.label("critical path on the host", x, y + 11, width > 170 ? width : 0);
+                       },
+                       (from, to) => Number(track.rowAt((from + to) / 2) >= 0),
+                       (_, x, width) => painter.box(colour, x, y, width, 4));
     }
 
     /** @param {Painter} painter @param {number} row */
     drawChoice(painter, row) {
-        const { ops, calls } = this.recording, { from, to } = this.arrow;
+        const {ops, calls} = this.recording, {from, to} = this.arrow;
         if (!to)
             return;
         const x = painter.xOf(ops.start[row]), height = 0.75 * (to.height - 7), y = this.topOf(to) + 4;
@@ -111,32 +117,44 @@ class Timeline {
      * @param {number} x @param {number} y
      */
     probe(x, y) {
-        const { recording } = this, painter = this.painterOf(this.stage.camera), time = painter.timeAt(x);
+        const {recording} = this, painter = this.painterOf(this.stage.camera), time = painter.timeAt(x);
         const mean = (/** @type {Track} */ track) => track.mean(time, time + painter.pixel);
-        const meaning = (/** @type {number} */ cause) => `${recording.causes[cause].name}: ${recording.causes[cause].meaning}`;
+        const meaning = (/** @type {number} */ cause) =>
+            `${recording.causes[cause].name}: ${recording.causes[cause].meaning}`;
         if (x < GUTTER || y < OVERVIEW_HEIGHT + AXIS_HEIGHT)
-            return { text: "", row: -1 };
+            return {text: "", row: -1};
         if (y < this.head)
-            return { text: recording.ledger.filter(each => mean(each.track) > 0.05).map(each => meaning(each.cause)).join("\n"), row: -1 };
+            return {
+                text: recording.ledger.filter(each => mean(each.track) > 0.05)
+                          .map(each => meaning(each.cause))
+                          .join("\n"),
+                row: -1
+            };
         if (y >= this.height - FOOT_HEIGHT)
-            return { text: `${mean(recording.depth).toFixed(1)} kernels running\n` +
-                           `${percentText(mean(recording.smsCovered))} of the SMs, calculated from shapes`, row: -1 };
+            return {
+                text: `${mean(recording.depth).toFixed(1)} kernels running\n` +
+                          `${percentText(mean(recording.smsCovered))} of the SMs, calculated from shapes`,
+                row: -1
+            };
         const lane = recording.lanes.find(each => y < this.topOf(each) + each.height);
         const row = lane ? lane.track.rowAt(time, 3 * painter.pixel) : -1;
         const waiter = lane && lane.waits ? lane.waits.rowAt(time) : -1;
         if (lane && waiter >= 0 && (row < 0 || y > this.topOf(lane) + 0.75 * lane.height))
-            return { text: `${recording.signatureOf(waiter).name} waits\n${meaning(recording.storyOf(waiter).cause)}`, row: waiter };
+            return {
+                text: `${recording.signatureOf(waiter).name} waits\n${meaning(recording.storyOf(waiter).cause)}`,
+                row: waiter
+            };
         if (!lane || row < 0)
-            return { text: "", row: -1 };
+            return {text: "", row: -1};
         const length = timeText(lane.track.spans.end[row] - lane.track.spans.start[row]);
         if (lane.kind === "stream")
-            return { text: `${recording.signatureOf(row).name}, ${length}`, row };
+            return {text: `${recording.signatureOf(row).name}, ${length}`, row};
         const label = recording.legend.labels[(lane.kind === "call" ? recording.calls : recording.ranges).value[row]];
-        return { text: `${label.name}, ${length}\n${siteText(label.site)}`, row: -1 };
+        return {text: `${label.name}, ${length}\n${siteText(label.site)}`, row: -1};
     }
 
     listen() {
-        const { canvas, stage } = this, tip = byId("tip");
+        const {canvas, stage} = this, tip = byId("tip");
         const shareAt = (/** @type {MouseEvent} */ event) => (event.offsetX - GUTTER) / (canvas.clientWidth - GUTTER);
         const jump = (/** @type {MouseEvent} */ event) =>
             stage.camera.centre(stage.camera.first + shareAt(event) * (stage.camera.last - stage.camera.first));
@@ -180,7 +198,7 @@ class Timeline {
             else
                 return;
             event.preventDefault();
-        }, { passive: false });
+        }, {passive: false});
         this.scroller.addEventListener("scroll", () => stage.redraw());
     }
 }

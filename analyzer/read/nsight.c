@@ -211,8 +211,8 @@ static void keep_call(void *context, sqlite3_stmt *row)
     };
     CallFetcher *fetcher = context;
     int64_t result = integer(row, RESULT);
-    ARRAY_ADD(fetcher->rows,
-              {time_in(row), integer(row, THREAD), string_id(row, NAME), small(row, ID), result && result != NOT_READY});
+    ARRAY_ADD(fetcher->rows, {time_in(row), integer(row, THREAD), string_id(row, NAME), small(row, ID),
+                              result && result != NOT_READY});
 }
 
 static void *fetch_calls(void *context)

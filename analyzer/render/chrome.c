@@ -156,7 +156,8 @@ static void write_critical_path(Exporter *exporter, Index gpu_index)
             if (time.end > drawn_until) {
                 open_slice(exporter, "critical_path", is_host ? "on the host" : "on the GPU", track,
                            max_of(time.start, drawn_until), time.end);
-                json_string(exporter->writer, ",\"args\":{\"operation\":", is_host ? NULL : op_name(exporter->trace, op));
+                json_string(exporter->writer,
+                            ",\"args\":{\"operation\":", is_host ? NULL : op_name(exporter->trace, op));
                 json_raw(exporter->writer, "}}");
                 drawn_until = time.end;
             }
@@ -205,7 +206,8 @@ static Track thread_lane(Exporter *exporter, Lanes *lanes, Index index, const ch
 {
     const Thread *thread = &exporter->trace->threads.items[index];
     char name[96];
-    snprintf(name, sizeof name, "%.*s%s", WORDS_CUT(thread->name ? trace_text(exporter->trace, thread->name) : "thread", 32), suffix);
+    snprintf(name, sizeof name, "%.*s%s",
+             WORDS_CUT(thread->name ? trace_text(exporter->trace, thread->name) : "thread", 32), suffix);
     Track wanted = {exporter->process_ids[thread->process], *suffix ? 0 : thread->id};
     return find_lane(exporter, &lanes[index], wanted, name, time, true);
 }

@@ -29,10 +29,10 @@ static void print_ranks(const Screen *screen, const Job *job, bool verbose)
             continue;
         shown++;
         text_print(screen, straggles ? STYLE_WARNING : STYLE_PLAIN, "%5s%c %-16.*s %8s %3s %11s %9s %8s %8s  %.20s",
-                   number_or_dash(rank->rank).text, straggles ? '*' : ' ', WORDS_CUT(rank->host ? job_text(job, rank->host) : "-", 16),
-                   number_or_dash(rank->pid).text, number_or_dash(rank->device).text,
-                   units_count((uint64_t)rank->kernels).text, units_time(rank->span).text,
-                   units_percent(share_of(rank->compute, rank->span)).text,
+                   number_or_dash(rank->rank).text, straggles ? '*' : ' ',
+                   WORDS_CUT(rank->host ? job_text(job, rank->host) : "-", 16), number_or_dash(rank->pid).text,
+                   number_or_dash(rank->device).text, units_count((uint64_t)rank->kernels).text,
+                   units_time(rank->span).text, units_percent(share_of(rank->compute, rank->span)).text,
                    units_percent(share_of(rank->communication, rank->span)).text,
                    rank->top_cause ? job_text(job, rank->top_cause) : "-");
         fputc('\n', screen->file);

@@ -19,11 +19,11 @@ EMBED(page_script, FILE_OF("text.js") FILE_OF("parts.js") FILE_OF("spans.js") FI
 #define STYLE_MARK "<!-- style -->"
 #define PARTS_MARK "<!-- parts and script -->"
 
-#define ADD_PART(writer, kind, render, ...)      \
-    do {                                         \
+#define ADD_PART(writer, kind, render, ...)       \
+    do {                                          \
         PagePart *part = part_open(writer, kind); \
-        render(part_writer(part), __VA_ARGS__);  \
-        part_close(part);                        \
+        render(part_writer(part), __VA_ARGS__);   \
+        part_close(part);                         \
     } while (0)
 
 static void write_causes(JsonWriter *writer, const CauseInfo *all)

@@ -26,8 +26,8 @@ static void summarise(PageExtent *extent, const Analysis *analysis, Index first_
 {
     extent->tick = COARSE_TICK;
     extent->least_span = LEAST_SPAN;
-    extent->bin = max_of(COARSE_TICK, (Time)((double)(extent->shown.end - extent->shown.start) /
-                                             greater(BINS * share_of_page, 1000)));
+    extent->bin = max_of(
+        COARSE_TICK, (Time)((double)(extent->shown.end - extent->shown.start) / greater(BINS * share_of_page, 1000)));
     int64_t reach = max_of(1, (int64_t)(CASE_OPS * share_of_page / (2 * CASES)));
     add_case(extent, analysis, first_op, reach);
     FOR_EACH (finding, analysis->findings)

@@ -32,7 +32,8 @@ static void print_heading(const Screen *screen, const Analysis *analysis, Index 
     const Trace *trace = analysis->trace;
     const Gpu *gpu = &trace->gpus.items[index];
     const Concurrency *figures = &analysis->gpus[index].concurrency;
-    text_print(screen, STYLE_BOLD, "GPU %u  %.*s", gpu->id, WORDS_CUT(gpu->name ? trace_text(trace, gpu->name) : "of unknown model", 40));
+    text_print(screen, STYLE_BOLD, "GPU %u  %.*s", gpu->id,
+               WORDS_CUT(gpu->name ? trace_text(trace, gpu->name) : "of unknown model", 40));
     if (gpu->limits.sms)
         text_print(screen, STYLE_BOLD, ", %u SMs", gpu->limits.sms);
     text_print(screen, STYLE_PLAIN, "   %s on %s in %s   ", units_counted(figures->kernels, "kernel").text,

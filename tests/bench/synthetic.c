@@ -62,8 +62,9 @@ static void add_kernel(Writer *writer, unsigned number)
     char name[64];
     snprintf(name, sizeof name, "_Z9kernel%03uIfLi4EEvPT_i", kind);
     encoder_add(writer->encoder, CCT_KERNEL,
-                (uint64_t[CCT_KERNEL_WIDTH]){start, duration, writer->correlation, 0, 1, FIRST_STREAM + stream, stream % CONNECTIONS,
-                                             1, [CCT_KERNEL_NAME] = row_text(name), 1U << kind % 13, 1, 1, 256, 1,
+                (uint64_t[CCT_KERNEL_WIDTH]){start, duration, writer->correlation, 0, 1, FIRST_STREAM + stream,
+                                             stream % CONNECTIONS, 1, [CCT_KERNEL_NAME] = row_text(name),
+                                             1U << kind % 13, 1, 1, 256, 1,
                                              1, [CCT_KERNEL_REGISTERS] = 32 + kind % 64});
     if (number % 500 == 499) {
         uint64_t end = writer->host_time;

@@ -66,7 +66,9 @@ class Page(TraceTest):
         found = report(path)
         device = found["devices"][0]
         keys = ("start_ns", "end_ns", "name", "cause", "critical")
-        rows = [[row[key] for key in keys] for row in found["kernels"] + found["copies"] if row["device"] == device["id"]]
+        rows = [
+            [row[key] for key in keys] for row in found["kernels"] + found["copies"] if row["device"] == device["id"]
+        ]
         self.assertEqual(self.text("h1"), device["headline"])
         self.assertTrue(sorted(self.browser.driver.execute_script(ROWS)) == sorted(rows), path)
         self.assertEqual(self.browser.value(LEDGER), {entry["cause"]: entry["ns"] for entry in device["ledger"]})
@@ -127,7 +129,9 @@ class Page(TraceTest):
             row = f"penOf({canvas}).getImageData(200, {canvas}.height / 2 + {y} + 18, 16, 1).data"
             data = self.browser.value(f"Array.from({row})")
             colours = {"#" + bytes(data[i : i + 3]).hex() for i in range(0, len(data), 4)}
-            wanted = self.browser.value("currentStage.palette.looks[currentStage.palette.numberOf('event_wait')].colour")
+            wanted = self.browser.value(
+                "currentStage.palette.looks[currentStage.palette.numberOf('event_wait')].colour"
+            )
             self.assertIn(wanted, colours)
             self.assertEqual(len(colours), 2, "a wait is striped")
         self.assertNotEqual(*papers)
