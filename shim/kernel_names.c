@@ -33,9 +33,10 @@ const char *kernel_names_search(unsigned first_slot, const void *function, const
     for (unsigned probe = 0; name && probe < MAX_PROBES; probe++) {
         KernelName *slot = &kernel_names[(first_slot + probe) % COUNT_OF(kernel_names)];
         const void *owner = slot->function;
-        if (!owner && atomic_compare_exchange_strong(&slot->function, &owner, function))
-            return slot->name = copy_of(name);
-        if (owner == function)
+        bool is_taken = !owner && atomic_compare_exchange_strong(&slot->function, &owner, function);
+        if (is_taken)
+            slot->name = copy_of(name);
+        if (is_taken || owner == function)
             return slot->name;
     }
     return NULL;

@@ -45,7 +45,7 @@ typedef struct {
 
 static Time later_by(Time time, double nanoseconds)
 {
-    return min_of(time + (Time)lesser(nanoseconds, (double)(NEVER / 2)), NEVER - 1);
+    return min_of(time + (Time)lesser(nanoseconds, (double)NEVER / 2), NEVER - 1);
 }
 
 static void schedule(Simulation *simulation, Time time, EventKind kind, Index subject)

@@ -40,7 +40,7 @@ const char *json_find_event(const char *from, const char *end);
 
 static inline bool span_equals(Span span, const char *text, size_t length)
 {
-    return (size_t)(span.end - span.start) == length && memcmp(span.start, text, length) == 0;
+    return span.start && (size_t)(span.end - span.start) == length && memcmp(span.start, text, length) == 0;
 }
 #define SPAN_IS(span, literal) span_equals(span, literal, sizeof(literal) - 1)
 

@@ -7,13 +7,12 @@
 
 #define KINETO_KEYS(X) X(PH, "ph") X(CAT, "cat") X(NAME, "name") X(PID, "pid") X(TID, "tid") X(TS, "ts") X(DUR, "dur")
 // clang-format off
-#define KINETO_ARGUMENTS(X)                                                                                        \
-    X(DEVICE, "device")                                                                                            \
-    X(STREAM, "stream") X(CORRELATION, "correlation") X(GRID, "grid") X(BLOCK, "block")                            \
-        X(REGISTERS, "registers per thread") X(SHARED, "shared memory") X(BYTES, "bytes") X(IN_DEVICE, "inDevice") \
-            X(NODE, "graph node id") X(CHANNEL, "channel") X(CHANNEL_TYPE, "channel_type") X(PRIORITY, "priority") \
-                X(ON_STREAM, "wait_on_stream") X(ON_RECORD, "wait_on_cuda_event_record_corr_id") X(LABEL, "name")  \
-                    X(CAUSE, "cause")
+#define KINETO_ARGUMENTS(X)                                                                             \
+    X(DEVICE, "device") X(STREAM, "stream") X(CORRELATION, "correlation") X(GRID, "grid")               \
+    X(BLOCK, "block") X(REGISTERS, "registers per thread") X(SHARED, "shared memory") X(BYTES, "bytes") \
+    X(IN_DEVICE, "inDevice") X(NODE, "graph node id") X(CHANNEL, "channel")                             \
+    X(CHANNEL_TYPE, "channel_type") X(PRIORITY, "priority") X(ON_STREAM, "wait_on_stream")              \
+    X(ON_RECORD, "wait_on_cuda_event_record_corr_id") X(LABEL, "name") X(CAUSE, "cause")
 // clang-format on
 
 #define KINETO_FIELD(field, key) FIELD_##field,

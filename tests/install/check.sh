@@ -57,7 +57,7 @@ if [ -n "${SYSROOT:-}" ] || command -v micromamba >/dev/null; then
     tree=$(echo "$scratch"/ccshim-*)
     check_bundle "the tarball" "$tree"
     old=${SYSROOT:-$(echo "$build"/sysroot/*/sysroot)}/lib64
-    LD_BIND_NOW=1 LD_PRELOAD=$tree/lib/libccshim.so "$old"/ld-linux*.so.? --library-path "$old" "$tree/bin/ccshim" \
+    LD_BIND_NOW=1 LD_PRELOAD=$tree/lib/libccshim.so "$(echo "$old"/ld-linux*.so.?)" --library-path "$old" "$tree/bin/ccshim" \
         report "$scratch/trace.sqlite" 2>&1 | grep -E "cudaFree holds the host" >/dev/null || fail "glibc 2.28 cannot run it"
     echo "ok    the tarball, under glibc 2.28"
     check_pip "the wheel" "$(realpath "$build"/dist/*.whl)"
