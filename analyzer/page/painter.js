@@ -215,7 +215,7 @@ class Painter {
     /** @param {Track} track @param {number} top @param {(most: number) => string} titleFor */
     counter(track, top, titleFor) {
         const values = this.means(track), most = Math.max(1, Math.ceil(Math.max(...values) - 0.001));
-        const highs = values.map(value => value > 1e-4 ? Math.max(1, value / most * (COUNTER_HEIGHT - 5)) : 0);
+        const highs = values.map(value => value > 1e-4 ? Math.max(1, value / most * (COUNTER_HEIGHT - 6) + 0.01) : 0);
         this.columns(this.theme.copy, top + COUNTER_HEIGHT, new Float64Array(values.length), highs);
         this.title(titleFor(most), top, COUNTER_HEIGHT);
     }

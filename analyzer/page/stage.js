@@ -85,7 +85,7 @@ class Stage {
         const timeline = this.timelines[0],
               found = timeline.recording.legend.cases.find(each => each.number === number);
         this.choose(timeline, found ? found.row : -1);
-        if (found)
+        if (found && found.row >= 0)
             this.fit(found.start, found.end);
         else
             byId("details").append("This timeline does not hold its example.");

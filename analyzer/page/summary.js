@@ -63,16 +63,6 @@ function ledgerOfDiff(diff, palette) {
     ];
 }
 
-/** @param {Finding} finding */
-function gainText({gain_ns, sure_gain_ns, needs_independence}) {
-    if (!gain_ns)
-        return "no gain";
-    if (!needs_independence)
-        return `up to ${timeText(gain_ns)} to win`;
-    return `${sure_gain_ns ? `${timeText(sure_gain_ns)} to win, and ` : ""}up to ${timeText(gain_ns)}` +
-           `${sure_gain_ns ? "" : " to win"} if independent`;
-}
-
 /** @param {Finding} finding @param {string} outcome @param {Stage} stage */
 function findingCard(finding, outcome, stage) {
     const place = [siteText(finding.site), finding.range].filter(Boolean).join(", ");
@@ -103,8 +93,10 @@ function folded(title, cards) {
 
 /** @param {Source} source @param {Stage} stage */
 function findingsOfDevice({report, device}, stage) {
+    const gains = new Map(stage.timelines[0].recording.legend.cases.map(each => [each.number, each.gain]));
     const own = (/** @type {Finding[]} */ all) => all.filter(finding => finding.device === device.id);
-    const cards = (/** @type {Finding[]} */ all) => all.map(finding => findingCard(finding, gainText(finding), stage));
+    const cards = (/** @type {Finding[]} */ all) =>
+        all.map(finding => findingCard(finding, gains.get(finding.number) || "", stage));
     const least = (device.span_ns - device.warm_up_ns) * NOTABLE_SHARE;
     const best = own(report.findings).filter(finding => finding.ns >= least || !finding.ns).slice(0, FINDINGS_SHOWN);
     return [

@@ -107,8 +107,10 @@ class Timeline {
         painter.outline(x, y - 1, painter.xOf(ops.end[row]) - x, height + 2);
         if (!from)
             return;
-        const end = ops.blamed[row] >= 0 ? calls.end[ops.blamed[row]] : ops.end[this.recording.rowOf(ops.blocker, row)];
-        const fromX = painter.xOf(Math.min(end, ops.start[row])) - (from === to ? 30 : 6);
+        const spans = ops.blamed[row] >= 0 ? calls : ops;
+        const blocker = ops.blamed[row] >= 0 ? ops.blamed[row] : this.recording.rowOf(ops.blocker, row);
+        const fromX = Math.max(painter.xOf(spans.start[blocker]),
+                               painter.xOf(Math.min(spans.end[blocker], ops.start[row])) - (from === to ? 30 : 6));
         painter.arrow(fromX, this.topOf(from) + from.height / 2 - 2, x, y + height / 2);
     }
 

@@ -12,7 +12,7 @@ interface Device {
 
 interface Finding {
     number: number; device: number; cause: string; confidence: string; count: number;
-    ns: number; gain_ns: number; sure_gain_ns: number; needs_independence: boolean;
+    ns: number;
     title: string; evidence: string | null; advice: string | null; range: string | null; site: Site | null;
 }
 
@@ -57,7 +57,7 @@ interface KernelRow { signature: number; launches: number; ns: number; cause: nu
 interface Legend {
     signatures: Signature[]; stories: Story[]; labels: Label[]; kernels: KernelRow[];
     streams: { name: string }[]; threads: { id: number; name: string | null }[];
-    cases: { number: number; row: number; start: number; end: number }[];
+    cases: { number: number; gain: string; row: number; start: number; end: number }[];
     origin_ns: number; length_ns: number; tick_ns: number; note: string | null; predicted: boolean;
 }
 

@@ -1,6 +1,7 @@
 /* One GPU's timeline, as columns. Operations come in the order of issue, in which a program repeats itself, and each
  * time is counted from the one that predicts it best: that is what makes the columns deflate well. */
 #include "render/page_parts.h"
+#include "render/render.h"
 
 enum {
     OP_SIGNATURE,
@@ -167,14 +168,18 @@ static void add_cases(Builder *builder)
 {
     const Analysis *analysis = builder->analysis;
     FOR_EACH (finding, analysis->findings) {
-        if (builder->op_rows[finding->waiter] == NONE)
+        if (finding->gpu != builder->extent->gpu)
             continue;
         const Op *waiter = analysis_op(analysis, finding->waiter);
         Interval time =
             finding->example.start < finding->example.end ? finding->example : (Interval){waiter->start, waiter->end};
         cJSON *entry = tree_append(cJSON_GetObjectItemCaseSensitive(builder->legend.tree, "cases"));
         tree_add_integer(entry, "number", finding - analysis->findings.items + 1);
-        tree_add_integer(entry, "row", builder->op_rows[finding->waiter]);
+        char *gain = render_gain(analysis, finding);
+        tree_add_text(entry, "gain", gain);
+        free(gain);
+        tree_add_integer(entry, "row",
+                         builder->op_rows[finding->waiter] == NONE ? -1 : (int64_t)builder->op_rows[finding->waiter]);
         tree_add_integer(entry, "start", time.start - builder->extent->shown.start);
         tree_add_integer(entry, "end", time.end - builder->extent->shown.start);
     }

@@ -34,7 +34,8 @@ void render_rules_json(JsonWriter *writer, const Trace *trace, const CheckRule *
 void render_plan_json(JsonWriter *writer, const Plan *plan);
 void render_chrome_trace(JsonWriter *writer, const Analysis *analysis);
 
-/* The caller frees it. */
+/* The caller frees these. */
+char *render_gain(const Analysis *analysis, const Finding *finding);
 char *render_what_if_headline(const WhatIf *result);
 
 /* An operation's shape and verdict, as members of an object that already has one. */

@@ -138,19 +138,11 @@ static void print_critical_path(const Screen *screen, const Trace *trace, const 
     free(words.text);
 }
 
-static void print_finding(const Screen *screen, const Analysis *analysis, const Finding *finding, size_t number,
-                          bool name_gpu)
+char *render_gain(const Analysis *analysis, const Finding *finding)
 {
     const GpuAnalysis *gpu = &analysis->gpus[finding->gpu];
     bool has_gain = share_of(finding->gain, gpu->concurrency.span - gpu->warm_up_ns) >= NEGLIGIBLE / 10;
-    char lead[24];
-    snprintf(lead, sizeof lead, "%zu. ", number);
-    fputc('\n', screen->file);
-    text_wrap(screen, STYLE_BOLD, lead, finding->title);
-
     Words words = {0};
-    if (name_gpu)
-        words_add(&words, "GPU %u: ", analysis->trace->gpus.items[finding->gpu].id);
     if (!has_gain)
         words_add(&words, finding->delays_small_work ? "it can start sooner" : "no gain");
     else if (!finding->needs_independence || finding->gain - finding->sure_gain < finding->gain / 20)
@@ -160,6 +152,23 @@ static void print_finding(const Screen *screen, const Analysis *analysis, const 
     else
         words_add(&words, "%s to win, up to %s if independent", units_time(finding->sure_gain).text,
                   units_time(finding->gain).text);
+    return words_take(&words);
+}
+
+static void print_finding(const Screen *screen, const Analysis *analysis, const Finding *finding, size_t number,
+                          bool name_gpu)
+{
+    char lead[24];
+    snprintf(lead, sizeof lead, "%zu. ", number);
+    fputc('\n', screen->file);
+    text_wrap(screen, STYLE_BOLD, lead, finding->title);
+
+    Words words = {0};
+    if (name_gpu)
+        words_add(&words, "GPU %u: ", analysis->trace->gpus.items[finding->gpu].id);
+    char *gain = render_gain(analysis, finding);
+    words_add(&words, "%s", gain);
+    free(gain);
     words_add(&words, "; %s for %s, %s, %s", causes[finding->reason.cause].name, units_time(finding->ns).text,
               units_counted(finding->count, "time").text, confidence_name((Confidence)finding->reason.confidence));
     text_wrap(screen, STYLE_WARNING, "   ", words.text);
