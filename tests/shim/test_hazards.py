@@ -8,7 +8,7 @@ import time
 
 import cctrace
 from product import SHIM, json_of, output_of, report
-from stand_in import APP, STAND_IN, ShimTest
+from stand_in import APP, STAND_IN, STATUS, ShimTest
 
 STALLED, FULL, PEER_COPIES = 1, 2, "enable 22"
 
@@ -25,6 +25,7 @@ class Hazards(ShimTest):
 
     def cuptis_mapped(self, program=APP, **variables):
         result = self.execute([program, "start", "maps"], **variables)
+        self.assertEqual(result.returncode, STATUS, result.stderr)
         return set(re.findall(r"/\S*libcupti\S*", result.stderr))
 
     def test_b2_the_programs_own_cupti_is_the_only_one(self):

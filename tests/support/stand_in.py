@@ -14,8 +14,9 @@ STATUS = 7
 
 @unittest.skipUnless(APP.exists(), "the shim needs a CUDA toolkit to build")
 class ShimTest(TraceTest):
-    # A sanitizer wants to be loaded first, and cannot follow the threads of a forked parent.
-    SANITIZER = "verify_asan_link_order=0:detect_leaks=0"
+    # A sanitizer wants to be loaded first, and cannot follow the threads of a forked parent. Some tests load two
+    # copies of the stand-in on purpose.
+    SANITIZER = "verify_asan_link_order=0:detect_leaks=0:detect_odr_violation=0"
 
     def environment(self, **variables):
         return {"LD_PRELOAD": str(SHIM), "CCSHIM_CUPTI": str(STAND_IN), "ASAN_OPTIONS": self.SANITIZER, **variables}
