@@ -10,7 +10,6 @@ from builder import TraceTest
 from product import CCSHIM, FIXTURES, ROOT, json_of, output_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-VERBS = re.findall(r"^  ([a-z-]+)  ", output_of("--help"), re.MULTILINE)
 ENVIRONMENT = {**os.environ, "PATH": f"{CCSHIM.parent}:{os.environ['PATH']}"}
 # What the files in the manual's examples stand for.
 FILES = {
@@ -30,6 +29,10 @@ def examples():
         for block in re.findall(r"^```\w*\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
             for found in re.finditer(r"^(\$ |.*run: )?(ccshim (?!run ).*)\n", block, re.MULTILINE):
                 yield found[2], block[found.end() :] if found[1] == "$ " else ""
+
+
+def verbs():
+    return re.findall(r"^  ([a-z-]+)  ", output_of("--help"), re.MULTILINE)
 
 
 def options_of(verb):
@@ -69,7 +72,7 @@ class Manual(TraceTest):
     def test_the_manual_page_has_every_verb_option_and_variable(self):
         marked = set(re.findall(r"\*([\w-]+)\*", (ROOT / "docs/ccshim.1.scd").read_text()))
         variables = set(re.findall(r"CCSHIM_[A-Z_]+", (ROOT / "docs/recording.md").read_text()))
-        self.assertEqual(set(VERBS).union(variables, *map(options_of, VERBS)) - marked, set())
+        self.assertEqual(set(verbs()).union(variables, *map(options_of, verbs())) - marked, set())
 
     def test_every_json_key_is_documented(self):
         trace = FIXTURES / FILES["app.cctrace"]
@@ -87,7 +90,7 @@ class Manual(TraceTest):
         self.assertEqual(self.complete_in_bash("wh"), {"why", "whatif"})
         self.assertIn("h100", self.complete_in_bash("plan", "--gpu", "h"))
         self.assertEqual(self.complete_in_bash("run", "--", "app", "--"), set())
-        for verb in VERBS:
+        for verb in verbs():
             self.assertEqual(self.complete_in_bash(verb, "--"), options_of(verb) | {"--help"}, verb)
 
     @unittest.skipUnless(shutil.which("zsh"), "zsh is not installed")
