@@ -115,6 +115,8 @@ void predicted_new(Predicted *predicted, const Analysis *analysis, const Change 
     predicted->analysis = analysis_run(trace, &SELECT_ALL);
     take_verdicts(&predicted->analysis, &replay, places);
     critical_path_renew(&predicted->analysis);
+    for (size_t gpu = 0; gpu < trace->gpus.count; gpu++)
+        predicted->analysis.gpus[gpu].is_selected &= analysis->gpus[gpu].is_selected;
     free(call_places);
     free(places);
     replay_free(&replay);

@@ -30,9 +30,11 @@ static void summarise(PageExtent *extent, const Analysis *analysis, Index first_
         COARSE_TICK, (Time)((double)(extent->shown.end - extent->shown.start) / greater(BINS * share_of_page, 1000)));
     int64_t reach = max_of(1, (int64_t)(CASE_OPS * share_of_page / (2 * CASES)));
     add_case(extent, analysis, first_op, reach);
-    FOR_EACH (finding, analysis->findings)
-        if (finding->gpu == extent->gpu && extent->cases.count <= CASES)
-            add_case(extent, analysis, finding->waiter, reach);
+    Time notable = analysis->gpus[extent->gpu].concurrency.span / 100; /* those that the page lists come first */
+    for (int is_lesser = 0; is_lesser < 2; is_lesser++)
+        FOR_EACH (finding, analysis->findings)
+            if (finding->gpu == extent->gpu && (finding->ns < notable) == is_lesser && extent->cases.count <= CASES)
+                add_case(extent, analysis, finding->waiter, reach);
     sort_and_merge(&extent->cases);
 
     Words words = {0};

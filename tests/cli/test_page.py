@@ -210,6 +210,17 @@ class Page(TraceTest):
             lengths = self.browser.value("currentStage.timelines.map(each => each.recording.legend.length_ns)")
             self.assertAlmostEqual(lengths[1] / lengths[0], 0.5, delta=0.05)
 
+    def test_narrowing_holds_for_both_timelines(self):
+        self.trace.kernel("here", 10, 10, 12, 1000)
+        other = Builder(pid=200)
+        other.tables["device"][0].update(uuid="other", id=1)
+        for i, name in enumerate(["early", "late"]):
+            other.kernel(name, 10, 10 + 2000 * i, 12 + 2000 * i, 1000 + 2000 * i)
+        traces = [self.write(), self.write(other, "other.cctrace")]
+        self.open("whatif", *traces, "--device", 1, "--from", "1500us", "--faster", 2)
+        names = "Array.from(recording.ops.start, (_, row) => recording.signatureOf(row).name)"
+        self.assertEqual(self.browser.value(f"currentStage.timelines.map(({{recording}}) => {names})"), [["late"]] * 2)
+
     def test_a_large_trace_is_summarised_and_says_so(self):
         for kernels, holds_all in [(210_000, True), (1_210_000, False)]:
             trace = synthetic(self.folder, kernels)
