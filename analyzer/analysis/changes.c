@@ -173,7 +173,7 @@ static bool suits_call(const Analysis *analysis, const Change *change, Index ind
         return change->call || call->kind == CCT_CALL_HOST_FUNCTION ||
                host_call_classify(analysis, index, own_op).cause == CAUSE_SLOW_CALL;
     case CHANGE_DROP_GAP:
-        return gap > MILLISECOND;
+        return gap > HOST_GAP;
     case CHANGE_PRELOAD:
         return call->loaded_code || call->kind == CCT_CALL_MODULE_LOAD;
     default:

@@ -3,8 +3,6 @@
 #include "analysis/stages.h"
 #include "model/sort.h"
 
-#define HOST_GAP MILLISECOND
-
 typedef struct {
     Indices calls;
     size_t next_call;

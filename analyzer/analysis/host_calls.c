@@ -127,7 +127,7 @@ Reason host_call_classify(const Analysis *analysis, Index index, Index own_op)
         if (is_polling_loop(analysis->trace, call, split))
             return waited(CAUSE_HOST_SYNC, DETAIL_CALL, index, split);
         if (call->value > 1) /* the time between occasional queries is the program's own */
-            return reason_plain(duration > MILLISECOND ? CAUSE_HOST_GAP : CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
+            return reason_plain(duration > HOST_GAP ? CAUSE_HOST_GAP : CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
     } else if (call_is_explicit_wait(call)) {
         if (outlasts_its_graph(analysis, index))
             return reason_plain(CAUSE_UNEXPLAINED, DETAIL_RECORDS_LOST);

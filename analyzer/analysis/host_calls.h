@@ -5,6 +5,7 @@
 #include "analysis/analysis.h"
 
 #define SLOW_CALL (100 * MICROSECOND)
+#define HOST_GAP MILLISECOND
 
 /* `own_op` is the last operation that the call issued, or NONE. CAUSE_LAUNCH_LATENCY for an ordinary call,
  * which is named only if it allocates or frees. */

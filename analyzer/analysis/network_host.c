@@ -201,14 +201,14 @@ static void add_start(Host *host, Index index)
     }
     Time gap = call->start - host->trace->calls.items[previous].end;
     size_t *in_graph = &host->threads[host->trace->calls.items[previous].thread].in_graph;
-    bool goes_on = *in_graph && gap <= MILLISECOND,
+    bool goes_on = *in_graph && gap <= HOST_GAP,
          is_quick = call->end - call->start < SLOW_CALL && !call_is_explicit_wait(call) && !call->has_op;
     thread->in_graph = CALL_CHANGE(host->edits, index, CHANGE_GRAPH) ? (goes_on ? *in_graph % NODES_PER_GRAPH : 0) + 1
                        : goes_on && is_quick                         ? *in_graph
                                                                      : 0;
-    if ((goes_on && thread->in_graph) || (gap > MILLISECOND && CALL_CHANGE(host->edits, index, CHANGE_DROP_GAP)))
+    if ((goes_on && thread->in_graph) || (gap > HOST_GAP && CALL_CHANGE(host->edits, index, CHANGE_DROP_GAP)))
         gap = 0;
-    follow_call(host, previous, index, gap, gap > MILLISECOND ? CAUSE_HOST_GAP : CAUSE_LAUNCH_LATENCY);
+    follow_call(host, previous, index, gap, gap > HOST_GAP ? CAUSE_HOST_GAP : CAUSE_LAUNCH_LATENCY);
     if (other != NONE && thread->last_call != NONE)
         follow_call(host, thread->last_call, index, 0, CAUSE_LAUNCH_LATENCY);
     if (other != NONE) /* the other thread may have waited for that graph */

@@ -38,7 +38,9 @@ static void render_job_page(JsonWriter *writer, const void *context)
 static int print_job(Paths *paths, const ReportOptions *options)
 {
     Job job = {0};
-    JobPage page = {&job, job_input_add_traces(&job, paths, &options->selection), options->selection};
+    Selection for_summary = options->selection;
+    for_summary.skips_room = true;
+    JobPage page = {&job, job_input_add_traces(&job, paths, &for_summary), options->selection};
     int status = job_input_conclude(&job);
     if (!status && options->page)
         status = files_write_page(options->page, render_job_page, &page);

@@ -1,6 +1,7 @@
 #include "read/names.h"
 
 #include "model/base.h"
+#include "model/words.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -163,10 +164,7 @@ char *names_shorten(const char *name)
         plain = shorter;
     }
     if (strlen(plain) > NAMES_SHORT_LENGTH) {
-        size_t cut = NAMES_SHORT_LENGTH - 3;
-        while (cut && (plain[cut] & 0xc0) == 0x80)
-            cut--;
-        memcpy(plain + cut, "...", sizeof "...");
+        memcpy(plain + words_fit(plain, NAMES_SHORT_LENGTH - 3), "...", sizeof "...");
     }
     return plain;
 }
