@@ -2,7 +2,8 @@
 
 enum {
     DIGIT_BITS = 11,
-    DIGITS = 1 << DIGIT_BITS
+    DIGITS = 1 << DIGIT_BITS,
+    BLOCK = 1 << 13 /* items; two copies of their entries fit in a core's cache */
 };
 
 typedef struct __attribute__((packed)) {
@@ -10,14 +11,24 @@ typedef struct __attribute__((packed)) {
     Index index;
 } Entry;
 
+typedef struct {
+    const int64_t *first;
+    size_t stride;
+} Keys;
+
 static int64_t key_at(const void *items, size_t index, size_t size)
 {
     return *(const int64_t *)((const char *)items + index * size);
 }
 
+static int64_t key_of(Keys keys, size_t index)
+{
+    return key_at(keys.first, index, keys.stride);
+}
+
 static void sort_by_digit(const Entry *from, Entry *to, size_t count, unsigned shift)
 {
-    size_t places[DIGITS + 1] = {0};
+    uint16_t places[DIGITS + 1] = {0};
     for (size_t i = 0; i < count; i++)
         places[(from[i].key >> shift) % DIGITS + 1]++;
     for (size_t digit = 1; digit < DIGITS; digit++)
@@ -26,24 +37,24 @@ static void sort_by_digit(const Entry *from, Entry *to, size_t count, unsigned s
         to[places[(from[i].key >> shift) % DIGITS]++] = from[i];
 }
 
-Index *sort_order(const int64_t *first_key, size_t count, size_t size)
+/* Fills in order[first] and the `count` - 1 after it. `entries` has room for twice as many. */
+static void order_block(Keys keys, Index *order, size_t first, size_t count, Entry *entries)
 {
-    Index *order = memory_new(count, sizeof *order);
     int64_t lowest = INT64_MAX, highest = INT64_MIN;
     bool sorted = true;
-    for (size_t i = 0; i < count; i++) {
-        int64_t key = key_at(first_key, i, size);
+    for (size_t i = first; i < first + count; i++) {
+        int64_t key = key_of(keys, i);
         sorted &= key >= highest;
         lowest = min_of(lowest, key);
         highest = max_of(highest, key);
         order[i] = (Index)i;
     }
     if (sorted)
-        return order;
+        return;
 
-    Entry *entries = memory_new(count, sizeof *entries), *spare = memory_new(count, sizeof *spare);
+    Entry *spare = entries + count;
     for (size_t i = 0; i < count; i++)
-        entries[i] = (Entry){(uint64_t)key_at(first_key, i, size) - (uint64_t)lowest, (Index)i};
+        entries[i] = (Entry){(uint64_t)key_of(keys, first + i) - (uint64_t)lowest, (Index)(first + i)};
     for (unsigned shift = 0; shift < 64 && ((uint64_t)highest - (uint64_t)lowest) >> shift; shift += DIGIT_BITS) {
         sort_by_digit(entries, spare, count, shift);
         Entry *done = spare;
@@ -51,9 +62,34 @@ Index *sort_order(const int64_t *first_key, size_t count, size_t size)
         entries = done;
     }
     for (size_t i = 0; i < count; i++)
-        order[i] = entries[i].index;
+        order[first + i] = entries[i].index;
+}
+
+/* Joins two sorted runs that meet at `right`. Only the parts of them that overlap are touched. */
+static void merge_runs(Keys keys, const Index *first, Index *right, const Index *end)
+{
+    Index *place = right;
+    while (place > first && key_of(keys, place[-1]) > key_of(keys, *right))
+        place--;
+    size_t count = (size_t)(right - place);
+    Index *moved = memcpy(memory_new(count, sizeof *moved), place, count * sizeof *moved);
+    for (const Index *left = moved; left < moved + count;)
+        *place++ = right < end && key_of(keys, *right) < key_of(keys, *left) ? *right++ : *left++;
+    free(moved);
+}
+
+Index *sort_order(const int64_t *first_key, size_t count, size_t size)
+{
+    Keys keys = {first_key, size};
+    Index *order = memory_new(count, sizeof *order);
+    Entry *entries = memory_new(2 * (size_t)min_of((int64_t)count, BLOCK), sizeof *entries);
+    for (size_t first = 0; first < count; first += BLOCK)
+        order_block(keys, order, first, (size_t)min_of((int64_t)(count - first), BLOCK), entries);
     free(entries);
-    free(spare);
+    for (size_t run = BLOCK; run < count; run *= 2)
+        for (size_t middle = run; middle < count; middle += 2 * run)
+            merge_runs(keys, order + middle - run, order + middle,
+                       order + min_of((int64_t)count, (int64_t)(middle + run)));
     return order;
 }
 

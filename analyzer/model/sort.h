@@ -1,4 +1,5 @@
-/* Sorting and searching by a 64-bit signed key. A radix sort, since qsort alone would double a report's time. */
+/* Sorting and searching by a 64-bit signed key. qsort alone would double a report's time. Records arrive nearly in
+ * order, so blocks of them are radix sorted and then merged, which needs no second copy of the keys. */
 #ifndef MODEL_SORT_H
 #define MODEL_SORT_H
 

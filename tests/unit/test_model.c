@@ -10,16 +10,27 @@ static int64_t next_random(uint64_t *seed)
     return (int64_t)*seed >> (*seed >> 40 & 63);
 }
 
-static void sorting_is_stable_over_the_whole_range(void **state)
+static void check_sorting(Index count, int64_t step, int64_t scatter)
 {
     KeyedArray items = {0};
     uint64_t seed = 1;
-    for (Index i = 0; i < 5000; i++)
-        ARRAY_ADD(items, {next_random(&seed), i});
+    for (Index i = 0; i < count; i++)
+        ARRAY_ADD(items, {step * i + next_random(&seed) % scatter, i});
     SORT(items, NULL);
     for (const Keyed *item = items.items + 1; item < items.items + items.count; item++)
         assert_true(item[-1].key < item->key || (item[-1].key == item->key && item[-1].index < item->index));
     free(items.items);
+}
+
+static void sorting_is_stable_for_any_size_and_disorder(void **state)
+{
+    static const Index counts[] = {2, 5000, 8192, 8193, 16384, 50001};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        check_sorting(counts[i], 0, INT64_MAX);
+        check_sorting(counts[i], 0, 4);
+        check_sorting(counts[i], 1, 300);
+        check_sorting(counts[i], -1, 1);
+    }
 }
 
 static void the_heap_gives_the_lowest_key_first(void **state)
@@ -79,7 +90,7 @@ static void every_card_has_limits(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sorting_is_stable_over_the_whole_range),
+        cmocka_unit_test(sorting_is_stable_for_any_size_and_disorder),
         cmocka_unit_test(the_heap_gives_the_lowest_key_first),
         cmocka_unit_test(intervals_merge_and_are_found),
         cmocka_unit_test(figures_read_well),
