@@ -14,7 +14,7 @@ enum {
 };
 
 /* The launches of one signature. */
-typedef struct {
+typedef struct Launches {
     uint64_t alone_count, beside_count, lonely_count;
     Time alone_time, longest_alone, beside_time, lonely_time, lonely_claimed;
     Index slowest_beside, longest_lonely;
@@ -47,9 +47,11 @@ static bool *mark_entangled(const Analysis *analysis, const Gpu *gpu)
     return entangled;
 }
 
-static Launches *gather(const Analysis *analysis, const Gpu *gpu, const Time *claimed)
+Efficiency efficiency_measure(const Analysis *analysis, Index gpu_index)
 {
-    Launches *all = memory_new(analysis->trace->signatures.count, sizeof *all);
+    const Gpu *gpu = &analysis->trace->gpus.items[gpu_index];
+    Efficiency efficiency = {memory_new(analysis->trace->signatures.count, sizeof(Launches)),
+                             memory_new(analysis->trace->ops.count, sizeof(bool))};
     bool *entangled = mark_entangled(analysis, gpu);
     for (Index i = gpu->first_op; i < gpu->end_op; i++) {
         const Op *op = analysis_op(analysis, i);
@@ -57,7 +59,7 @@ static Launches *gather(const Analysis *analysis, const Gpu *gpu, const Time *cl
             op_signature(analysis->trace, op)->is_communication ||
             warm_up_holds(&analysis->gpus[op->gpu], op->start, CAUSE_UNDERFILLED))
             continue;
-        Launches *launches = &all[op->signature];
+        Launches *launches = &efficiency.launches[op->signature];
         Time duration = duration_of(analysis, i), alone = analysis->alone[i];
         bool is_whole = intervals_hold(&analysis->gpus[op->gpu].windows, op->start, op->end);
         if (alone == duration) {
@@ -70,12 +72,18 @@ static Launches *gather(const Analysis *analysis, const Gpu *gpu, const Time *cl
         }
         if (alone == duration && duration >= LONG_KERNEL && !entangled[i]) {
             time_add(&launches->lonely_time, duration);
-            time_add(&launches->lonely_claimed, claimed[i]);
+            efficiency.is_lonely[i] = true;
             keep_longer(analysis, &launches->longest_lonely, ++launches->lonely_count, i);
         }
     }
     free(entangled);
-    return all;
+    return efficiency;
+}
+
+void efficiency_claim(Efficiency *efficiency, const Analysis *analysis, Index op, Time gain)
+{
+    if (op != NONE && efficiency->is_lonely[op])
+        time_add(&efficiency->launches[analysis_op(analysis, op)->signature].lonely_claimed, gain);
 }
 
 static Index find_neighbour(const Analysis *analysis, const Gpu *gpu, Index index)
@@ -151,12 +159,12 @@ static void find_empty_sms(Analysis *analysis, Index gpu, const Launches *launch
                                    .sure_gain = gain});
 }
 
-void efficiency_find(Analysis *analysis, Index gpu, const Time *claimed)
+void efficiency_conclude(Efficiency *efficiency, Analysis *analysis, Index gpu)
 {
-    Launches *all = gather(analysis, &analysis->trace->gpus.items[gpu], claimed);
     for (size_t i = 0; i < analysis->trace->signatures.count; i++) {
-        find_contention(analysis, gpu, &all[i]);
-        find_empty_sms(analysis, gpu, &all[i]);
+        find_contention(analysis, gpu, &efficiency->launches[i]);
+        find_empty_sms(analysis, gpu, &efficiency->launches[i]);
     }
-    free(all);
+    free(efficiency->launches);
+    free(efficiency->is_lonely);
 }

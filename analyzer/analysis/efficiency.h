@@ -4,7 +4,17 @@
 
 #include "analysis/analysis.h"
 
-/* `claimed` is, for each kernel, the gain that other findings already take from its time. */
-void efficiency_find(Analysis *analysis, Index gpu, const Time *claimed);
+typedef struct {
+    struct Launches *launches; /* for each signature */
+    bool *is_lonely;           /* for each operation: a long kernel that ran alone and held up no other stream */
+} Efficiency;
+
+Efficiency efficiency_measure(const Analysis *analysis, Index gpu);
+
+/* Notes a gain that another finding takes from an operation's time. */
+void efficiency_claim(Efficiency *efficiency, const Analysis *analysis, Index op, Time gain);
+
+/* Adds the findings, and frees `efficiency`. */
+void efficiency_conclude(Efficiency *efficiency, Analysis *analysis, Index gpu);
 
 #endif

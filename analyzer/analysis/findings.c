@@ -20,9 +20,10 @@ typedef struct {
     Map by_key;
     Key last_key;
     Index last_finding;
-    Index *counted_in; /* this and the next three: for each operation */
+    Index *counted_in; /* this and the next two: for each operation */
     Index *followers;  /* the first that waits for it last */
-    Time *room_used, *claimed;
+    Time *room_used;
+    Efficiency efficiency;
     size_t next_stretch;
     const HostStretch *last_drain;
     Time lead; /* how far ahead of the GPU the host would still be, had that wait not held it */
@@ -206,9 +207,8 @@ static void take_charge(void *context, const Charge *charge)
     if (!causes[cause].orders_data || (idle && causes[cause].gate == GATE_HOST))
         finding->sure_gain += gain;
     if (!idle) {
-        collector->claimed[charge->waiter] += gain;
-        if (charge->running != NONE)
-            collector->claimed[charge->running] += gain;
+        efficiency_claim(&collector->efficiency, collector->analysis, charge->waiter, gain);
+        efficiency_claim(&collector->efficiency, collector->analysis, charge->running, gain);
     }
 }
 
@@ -239,7 +239,7 @@ void findings_collect(Analysis *analysis, Index gpu)
                            .counted_in = memory_new_indices(2 * trace->ops.count),
                            .followers = memory_new_indices(trace->ops.count),
                            .room_used = memory_new(trace->ops.count, sizeof(Time)),
-                           .claimed = memory_new(trace->ops.count, sizeof(Time))};
+                           .efficiency = efficiency_measure(analysis, gpu)};
     for (Index i = trace->gpus.items[gpu].end_op; i-- > trace->gpus.items[gpu].first_op;)
         if (analysis->verdicts[i].order_blocker != NONE)
             collector.followers[analysis->verdicts[i].order_blocker] = i;
@@ -247,7 +247,7 @@ void findings_collect(Analysis *analysis, Index gpu)
     ledger_sweep(analysis, gpu, take_charge, &collector);
     for (Index i = trace->gpus.items[gpu].first_op; i < trace->gpus.items[gpu].end_op; i++)
         add_uncharged_verdict(&collector, i);
-    efficiency_find(analysis, gpu, collector.claimed);
+    efficiency_conclude(&collector.efficiency, analysis, gpu);
 
     for (size_t i = first; i < analysis->findings.count; i++) {
         Finding *finding = &analysis->findings.items[i];
@@ -266,5 +266,4 @@ void findings_collect(Analysis *analysis, Index gpu)
     free(collector.counted_in);
     free(collector.followers);
     free(collector.room_used);
-    free(collector.claimed);
 }

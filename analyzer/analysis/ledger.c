@@ -28,16 +28,25 @@ typedef struct {
     const Analysis *analysis;
     const Trace *trace;
     const GpuAnalysis *gpu;
-    ARRAY(Wait) waits;
-    KeyedArray current; /* a heap of waits that have begun */
-    size_t next_wait, next_issued, next_kernel, next_stretch;
+    ARRAY(Wait) waits;          /* only of the work in flight */
+    Indices vacant;             /* places among them */
+    KeyedArray coming, current; /* heaps of waits: by start, and once they have begun by rank */
+    size_t next_waiter, next_issued, next_kernel, next_stretch;
     Index last_to_start; /* of those issued */
+    Time now;
 } Books;
 
 static void add_wait(Books *books, Index op, WaitKind kind, Rank rank, Time start, Time end)
 {
-    if (start < end)
-        ARRAY_ADD(books->waits, {start, end, op, (uint8_t)kind, (uint8_t)rank});
+    if (end <= max_of(start, books->now))
+        return;
+    if (!books->vacant.count) {
+        ARRAY_ADD(books->vacant, (Index)books->waits.count);
+        ARRAY_ADD(books->waits, {0});
+    }
+    Index place = books->vacant.items[--books->vacant.count];
+    books->waits.items[place] = (Wait){start, end, op, (uint8_t)kind, (uint8_t)rank};
+    heap_push(&books->coming, (Keyed){start, place});
 }
 
 static Rank rank_of(Cause cause)
@@ -96,18 +105,26 @@ static void end_by(Charge *charge, Time time)
         charge->time.end = min_of(charge->time.end, time);
 }
 
+static void begin_wait(Books *books, Index place)
+{
+    const Wait *wait = &books->waits.items[place];
+    heap_push(&books->current, (Keyed){(int64_t)wait->rank << 32 | wait->op, place});
+}
+
+/* No wait begins before its operation is issued. */
 static bool charge_nearest_wait(Books *books, Charge *charge)
 {
-    Time now = charge->time.start;
-    for (; books->next_wait < books->waits.count && books->waits.items[books->next_wait].start <= now;
-         books->next_wait++) {
-        const Wait *wait = &books->waits.items[books->next_wait];
-        heap_push(&books->current, (Keyed){(int64_t)wait->rank << 32 | wait->op, (Index)books->next_wait});
-    }
-    if (books->next_wait < books->waits.count)
-        end_by(charge, books->waits.items[books->next_wait].start);
+    const Indices *by_issue = &books->gpu->by_issue;
+    Time now = books->now = charge->time.start;
+    while (books->next_waiter < by_issue->count &&
+           books->analysis->verdicts[by_issue->items[books->next_waiter]].issued < charge->time.end)
+        add_waits_of(books, by_issue->items[books->next_waiter++]);
+    while (books->coming.count && books->coming.items[0].key <= now)
+        begin_wait(books, heap_pop(&books->coming));
+    if (books->coming.count)
+        end_by(charge, books->coming.items[0].key);
     while (books->current.count && books->waits.items[books->current.items[0].index].end <= now)
-        heap_pop(&books->current);
+        ARRAY_ADD(books->vacant, heap_pop(&books->current));
     if (!books->current.count)
         return false;
     const Wait *wait = &books->waits.items[books->current.items[0].index];
@@ -252,10 +269,6 @@ void ledger_enter(GpuAnalysis *gpu, const Charge *charge)
 void ledger_sweep(const Analysis *analysis, Index gpu, ChargeSink *sink, void *context)
 {
     Books books = {.analysis = analysis, .trace = analysis->trace, .gpu = &analysis->gpus[gpu]};
-    for (Index i = analysis->trace->gpus.items[gpu].first_op; i < analysis->trace->gpus.items[gpu].end_op; i++)
-        add_waits_of(&books, i);
-    SORT(books.waits, NULL);
-
     Timeline timeline = timeline_open(analysis, gpu, NULL);
     for (const Slice *slice; (slice = timeline_next(&timeline));) {
         for (Time now = slice->start; now < slice->end;) {
@@ -266,6 +279,8 @@ void ledger_sweep(const Analysis *analysis, Index gpu, ChargeSink *sink, void *c
         }
     }
     free(books.waits.items);
+    free(books.vacant.items);
+    free(books.coming.items);
     free(books.current.items);
 }
 
