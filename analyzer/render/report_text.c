@@ -208,9 +208,11 @@ static void print_notes(const Screen *screen, const Analysis *analysis)
             largest = finding;
     for (size_t i = 0; i < analysis->trace->gpus.count; i++)
         warm_up = max_of(warm_up, analysis->gpus[i].warm_up_ns);
-    if (largest && warm_up)
+    if (largest && warm_up && ledger_total(analysis->gpus[largest->gpu].warm_up[largest->reason.cause]) > warm_up / 2)
         words_sentence(&words, "Warm-up took %s, most of it %s, and is left out above.", units_time(warm_up).text,
                        causes[largest->reason.cause].name);
+    else if (largest && warm_up)
+        words_sentence(&words, "Warm-up took %s, and is left out above.", units_time(warm_up).text);
     bool managed = false;
     FOR_EACH (process, analysis->trace->processes)
         managed |= process->uses_managed_memory;

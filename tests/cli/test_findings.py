@@ -55,6 +55,15 @@ class Findings(TraceTest):
         self.assertEqual(result["warm_up"][0]["detail"], "cuModuleLoadData")
         self.assertNotIn("slow_call", [finding["cause"] for finding in result["findings"]])
         self.assertGreater(self.ledger()["slow_call"], 499_000)
+        self.assertIn("Warm-up took 501 ms, most of it slow_call,", output_of("report", self.write()))
+
+    def test_no_cause_is_called_most_of_a_warm_up_that_several_share(self):
+        self.trace.kernel("initialise", 10, 10, 12, 20)
+        self.trace.call("cuModuleLoadData", "module_load", 30, 200_000)
+        self.trace.kernel("fill", 10, 200_010, 200_012, 350_000)
+        self.trace.call("cuCtxSynchronize", "device_sync", 200_020, 350_005)
+        self.steps(10, start=500_000)
+        self.assertIn("Warm-up took 501 ms, and is left out", output_of("report", self.write()))
 
     def test_a_run_that_never_repeats_has_no_warm_up(self):
         self.trace.kernel("a", 10, 10, 12, 20)
