@@ -18,11 +18,8 @@ static int compare_findings(const void *left, const void *right)
     return 0;
 }
 
-static void open_host_gates(Analysis *analysis)
+static void sort_by_issue(Analysis *analysis, const Time *issued)
 {
-    Time *issued = issue_times(analysis->trace);
-    for (size_t i = 0; i < analysis->trace->ops.count; i++)
-        analysis->verdicts[i].issued = issued[i];
     for (size_t i = 0; i < analysis->trace->gpus.count; i++) {
         const Gpu *gpu = &analysis->trace->gpus.items[i];
         Indices *by_issue = &analysis->gpus[i].by_issue;
@@ -31,7 +28,6 @@ static void open_host_gates(Analysis *analysis)
         FOR_EACH (index, *by_issue)
             *index += gpu->first_op;
     }
-    free(issued);
 }
 
 /* What the host was busy with says more than where it launched afterwards. */
@@ -121,12 +117,18 @@ Analysis analysis_run(const Trace *trace, const Selection *selection)
                          .is_critical = memory_new(trace->ops.count, sizeof(bool)),
                          .gpus = memory_new(trace->gpus.count, sizeof(GpuAnalysis))};
     Task task = task_start(build_order, &analysis);
-    open_host_gates(&analysis);
-    selection_apply(&analysis, selection);
+    Time *issued = issue_times(trace);
+    sort_by_issue(&analysis, issued);
     task_finish(task);
+    for (size_t i = 0; i < trace->ops.count; i++)
+        analysis.verdicts[i].issued = issued[i];
+    free(issued);
+    selection_apply(&analysis, selection);
 
     task = task_start(measure, &analysis);
     SuspectList suspects = gates_open(&analysis);
+    if (!selection->keeps_graph)
+        order_drop_graph(&analysis.order);
     for (Index gpu = 0; gpu < trace->gpus.count; gpu++) {
         if (!analysis.gpus[gpu].is_selected)
             continue;

@@ -147,9 +147,10 @@ typedef struct {
     const char *range; /* an NVTX range's name, or NULL */
     int64_t device;    /* or -1 */
     bool skips_room;   /* leaves each verdict's `room` and `next_cause` unknown, which a summary does not need */
+    bool keeps_graph;  /* for a replay or `order_depends`; it is an eighth of the memory */
 } Selection;
 
-#define SELECT_ALL ((Selection){0, NEVER, NULL, -1, false})
+#define SELECT_ALL ((Selection){.to = NEVER, .device = -1})
 
 typedef struct {
     const Trace *trace;

@@ -114,7 +114,7 @@ static bool call_is_within(const Analysis *analysis, const Change *change, const
     return (!change->kernel || (op && names_op(trace, op, change->kernel))) &&
            (change->stream < 0 || (stream != NONE && trace->streams.items[stream].id == change->stream)) &&
            (!change->call || words_list_matches(change->call, trace_text(trace, call->name)) ||
-            words_list_matches(change->call, trace_text(trace, call->driver_name))) &&
+            words_list_matches(change->call, call_driver_name(trace, call))) &&
            (!change->finding || is_call_of(analysis, change, call, subject));
 }
 

@@ -65,8 +65,8 @@ static void describe_host(Words *words, const Analysis *analysis, const Finding 
     }
     const Call *call = &trace->calls.items[reason->call];
     words_sentence(words, "%s", trace_text(trace, call->name));
-    if (call->name != call->driver_name)
-        words_add(words, " (%s)", trace_text(trace, call->driver_name));
+    if (call->name != call_detail(trace, call)->driver_name)
+        words_add(words, " (%s)", call_driver_name(trace, call));
     words_add(words, " took %s%s.", units_time(call->end - call->start).text,
               reason->cause == CAUSE_SLOW_CALL ? ", with no sign of waiting for earlier GPU work" : "");
     if (reason->blocker != NONE &&

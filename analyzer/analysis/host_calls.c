@@ -31,7 +31,7 @@ static bool mostly_waited(Split split)
 
 static bool is_known_to_drain(const Trace *trace, const Call *call)
 {
-    const char *name = trace_text(trace, call->driver_name);
+    const char *name = call_driver_name(trace, call);
     return call->kind == CCT_CALL_FREE || (call->kind == CCT_CALL_OTHER && strcmp(name, "cuCtxSetLimit") == 0);
 }
 
@@ -45,9 +45,10 @@ static bool surely_waited(const Call *call, Split split)
 
 static bool is_polling_loop(const Trace *trace, const Call *call, Split split)
 {
-    if (!(call->flags & CCT_FLAG_WAS_BUSY) || call->value < POLLING_LOOP_QUERIES)
+    uint32_t queries = call_detail(trace, call)->value;
+    if (!(call->flags & CCT_FLAG_WAS_BUSY) || queries < POLLING_LOOP_QUERIES)
         return false;
-    Time period = (call->end - call->start) / call->value;
+    Time period = (call->end - call->start) / queries;
     if (call_is_foreign(trace, call)) /* their answers are not recorded, and allocators ask in bursts too */
         return split.wait > SLOW_CALL && split.rest <= 2 * period + HAND_OVER;
     return period < HAND_OVER || (split.wait && split.rest <= 2 * period + HAND_OVER);
@@ -126,7 +127,7 @@ Reason host_call_classify(const Analysis *analysis, Index index, Index own_op)
     if (queries) {
         if (is_polling_loop(analysis->trace, call, split))
             return waited(CAUSE_HOST_SYNC, DETAIL_CALL, index, split);
-        if (call->value > 1) /* the time between occasional queries is the program's own */
+        if (call_detail(analysis->trace, call)->value > 1) /* between occasional queries, the program works */
             return reason_plain(duration > HOST_GAP ? CAUSE_HOST_GAP : CAUSE_LAUNCH_LATENCY, DETAIL_NONE);
     } else if (call_is_explicit_wait(call)) {
         if (outlasts_its_graph(analysis, index))

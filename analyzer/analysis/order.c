@@ -132,7 +132,8 @@ static Index append_marker(Builder *builder, const Call *call, MarkerKind kind)
 /* Valid until the next call. */
 static EventState *event_of(Builder *builder, const Call *call)
 {
-    Index *index = map_slot(&builder->event_ids, KEY(call_process(builder->trace, call), call->object));
+    Index *index =
+        map_slot(&builder->event_ids, KEY(call_process(builder->trace, call), call_object(builder->trace, call)));
     if (*index == NONE) {
         *index = (Index)builder->events.count;
         ARRAY_ADD(builder->events, {.node = NONE, .capture = NONE});
@@ -215,7 +216,7 @@ static void add_graph_launch(Builder *builder, const Call *call, const Keyed *op
 {
     const Trace *trace = builder->trace;
     Index process = call_process(trace, call), begin = append_marker(builder, call, MARKER_PASSING);
-    Index *last_run = map_slot(&builder->last_graph_runs, KEY(process, call->object));
+    Index *last_run = map_slot(&builder->last_graph_runs, KEY(process, call_object(builder->trace, call)));
     depend(builder, *last_run, CAUSE_GRAPH_EDGE); /* an executable graph never overlaps itself */
     follow_blind_wait(builder, call->stream, ops[0].index);
 
@@ -293,11 +294,13 @@ static void add_stream_call(Builder *builder, const Call *call)
         append_marker(builder, call, MARKER_UNTIMED);
         break;
     case CCT_CALL_MEMORY_WRITE:
-        *map_slot(&builder->last_writes, KEY(process, call->object)) = append_marker(builder, call, MARKER_PASSING);
+        *map_slot(&builder->last_writes, KEY(process, call_object(builder->trace, call))) =
+            append_marker(builder, call, MARKER_PASSING);
         break;
     case CCT_CALL_MEMORY_WAIT:
         append_marker(builder, call, MARKER_UNTIMED);
-        depend(builder, map_find(&builder->last_writes, KEY(process, call->object)), CAUSE_EVENT_WAIT);
+        depend(builder, map_find(&builder->last_writes, KEY(process, call_object(builder->trace, call))),
+               CAUSE_EVENT_WAIT);
         break;
     default:
         break;
@@ -323,7 +326,7 @@ static bool has_target(Builder *builder, const Call *call)
         builder->order->awaited[index] = inference_awaited(builder->trace, &builder->ends, index);
         return false;
     }
-    return call->kind != CCT_CALL_EVENT_RECORD || call->object;
+    return call->kind != CCT_CALL_EVENT_RECORD || call_object(builder->trace, call);
 }
 
 static void add_call(Builder *builder, const Call *call)
@@ -332,9 +335,10 @@ static void add_call(Builder *builder, const Call *call)
         return;
     switch (call->kind) {
     case CCT_CALL_EVENT_CREATE: {
-        bool foreign = strstr(trace_text(builder->trace, call->driver_name), "Ipc") != NULL;
-        *event_of(builder, call) =
-            (EventState){NONE, NONE, !foreign && !(call->value & CCT_EVENT_TIMING_DISABLED), foreign, true};
+        bool foreign = strstr(call_driver_name(builder->trace, call), "Ipc") != NULL;
+        *event_of(builder, call) = (EventState){
+            NONE, NONE, !foreign && !(call_detail(builder->trace, call)->value & CCT_EVENT_TIMING_DISABLED), foreign,
+            true};
         break;
     }
     case CCT_CALL_EVENT_SYNC:
@@ -429,12 +433,18 @@ Order order_build(const Trace *trace)
     return order;
 }
 
-void order_free(Order *order)
+void order_drop_graph(Order *order)
 {
     free(order->nodes.items);
     free(order->markers.items);
     free(order->edges.items);
     free(order->sequence.items);
+    *order = (Order){.op_count = order->op_count, .marks = order->marks, .awaited = order->awaited};
+}
+
+void order_free(Order *order)
+{
+    order_drop_graph(order);
     free(order->marks);
     free(order->awaited);
 }

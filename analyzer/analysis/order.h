@@ -46,6 +46,9 @@ typedef struct {
 Order order_build(const Trace *trace);
 void order_free(Order *order);
 
+/* Frees all but `marks` and `awaited`. */
+void order_drop_graph(Order *order);
+
 /* Whether operation `later` waits for `earlier`, however indirectly. `link` gets the least obvious kind of edge on
  * the way. */
 bool order_depends(const Order *order, Index later, Index earlier, Cause *link);

@@ -69,7 +69,7 @@ static const Call *awaited_point(const Trace *trace, const Call *wait)
 {
     bool on_event = wait->kind == CCT_CALL_EVENT_SYNC || wait->kind == CCT_CALL_EVENT_QUERY;
     for (const Call *call = wait; on_event && call-- > trace->calls.items;)
-        if (call->kind == CCT_CALL_EVENT_RECORD && call->object == wait->object &&
+        if (call->kind == CCT_CALL_EVENT_RECORD && call_object(trace, call) == call_object(trace, wait) &&
             call_process(trace, call) == call_process(trace, wait))
             return call;
     return wait;

@@ -173,6 +173,7 @@ static int whatif(int argc, char **argv)
     if (files_check_output(request.timeline) || files_check_output(request.page))
         return EXIT_BAD_INPUT;
     request.selection.skips_room = !request.page;
+    request.selection.keeps_graph = true;
     Input input;
     int status = input_load(&input, argv + optind, (size_t)(argc - optind), &request.selection);
     status = status ? status : look_up_findings(&request, &input.analysis);

@@ -134,6 +134,7 @@ static int why(int argc, char **argv)
 {
     static const struct option options[] = {INPUT_OPTIONS};
     Selection selection = SELECT_ALL;
+    selection.keeps_graph = true;
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (option == 'h')
             return cli_help(&why_verb);

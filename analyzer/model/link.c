@@ -282,7 +282,7 @@ static void replace_stale_carveouts(Trace *trace)
     for (Index i = (Index)trace->calls.count; i-- > 0;) {
         const Call *call = &trace->calls.items[i];
         if (call->kind == CCT_CALL_GRAPH_LAUNCH ||
-            (call->kind == CCT_CALL_OTHER && strstr(trace_text(trace, call->driver_name), "GraphInstantiate"))) {
+            (call->kind == CCT_CALL_OTHER && strstr(call_driver_name(trace, call), "GraphInstantiate"))) {
             first_graph_calls[call_process(trace, call)] = i;
             any_graphs = true;
         }

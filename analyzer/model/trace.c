@@ -72,6 +72,15 @@ Index trace_site(Trace *trace, Site site)
     return index;
 }
 
+void trace_set_arguments(Trace *trace, Call *call, uint64_t object, uint32_t value)
+{
+    const CallDetail *detail = call_detail(trace, call);
+    if (detail->object == object && detail->value == value)
+        return;
+    call->detail = (Index)trace->call_details.count;
+    ARRAY_ADD(trace->call_details, {object, value, detail->driver_name});
+}
+
 void trace_warn(Trace *trace, const char *format, ...)
 {
     char text[4600]; /* a path and a sentence */
@@ -115,11 +124,12 @@ void trace_free(Trace *trace)
         free(process->holes.items);
         free(process->pauses.items);
     }
-    void *arrays[] = {
-        trace->processes.items,  trace->devices.items,   trace->gpus.items,       trace->contexts.items,
-        trace->streams.items,    trace->threads.items,   trace->signatures.items, trace->ops.items,
-        trace->calls.items,      trace->overheads.items, trace->ranges.items,     trace->graph_edges.items,
-        trace->call_sites.items, trace->sites.items,     trace->warnings.items,   trace->pending.items};
+    void *arrays[] = {trace->processes.items,  trace->devices.items,     trace->gpus.items,
+                      trace->contexts.items,   trace->streams.items,     trace->threads.items,
+                      trace->signatures.items, trace->ops.items,         trace->calls.items,
+                      trace->overheads.items,  trace->ranges.items,      trace->graph_edges.items,
+                      trace->call_sites.items, trace->sites.items,       trace->warnings.items,
+                      trace->pending.items,    trace->call_details.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     map_free(&trace->ids);

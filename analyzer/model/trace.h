@@ -90,12 +90,18 @@ typedef struct {
     bool is_kernel, on_copy_engine;
 } Op;
 
+/* What repeats from call to call. Calls share these, so one is never changed. */
+typedef struct {
+    uint64_t object;
+    uint32_t value;
+    Text driver_name; /* "cuMemFree" */
+} CallDetail;
+
 typedef struct {
     Time start, end;
-    uint64_t object;
-    uint32_t value, correlation;
-    Text name, driver_name; /* "cudaFree" and "cuMemFree" */
-    Index thread, context, stream, site;
+    uint32_t correlation;
+    Text name; /* "cudaFree" */
+    Index detail, thread, context, stream, site;
     uint8_t kind, flags; /* CctCallKind, CctCallFlag */
     bool failed : 1, has_op : 1, loaded_code : 1, found_queue_full : 1;
     bool is_guessed : 1; /* that the queue was full */
@@ -149,6 +155,7 @@ typedef struct {
     ARRAY(Stream) streams;
     ARRAY(Thread) threads;
     ARRAY(Signature) signatures;
+    ARRAY(CallDetail) call_details;
     ARRAY(Op) ops;     /* by GPU, then start */
     ARRAY(Call) calls; /* this and the rest by their first member */
     ARRAY(Overhead) overheads;
@@ -171,6 +178,9 @@ Index trace_stream(Trace *trace, Index process, uint32_t id);
 Index trace_stream_in(Trace *trace, Index context, uint32_t id);
 Index trace_thread(Trace *trace, Index process, uint32_t id);
 Index trace_site(Trace *trace, Site site);
+
+/* Gives a call a detail with these arguments, unless it has one. */
+void trace_set_arguments(Trace *trace, Call *call, uint64_t object, uint32_t value);
 
 void trace_warn(Trace *trace, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void trace_link(Trace *trace);
@@ -213,6 +223,21 @@ static inline const Call *op_call(const Trace *trace, const Op *op)
     return op->call == NONE ? NULL : &trace->calls.items[op->call];
 }
 
+static inline const CallDetail *call_detail(const Trace *trace, const Call *call)
+{
+    return &trace->call_details.items[call->detail];
+}
+
+static inline uint64_t call_object(const Trace *trace, const Call *call)
+{
+    return call_detail(trace, call)->object;
+}
+
+static inline const char *call_driver_name(const Trace *trace, const Call *call)
+{
+    return trace_text(trace, call_detail(trace, call)->driver_name);
+}
+
 static inline const Context *op_context(const Trace *trace, const Op *op)
 {
     return &trace->contexts.items[trace->streams.items[op->stream].context];
@@ -234,7 +259,7 @@ static inline int32_t op_priority(const Trace *trace, const Op *op)
 {
     const Call *call = op_call(trace, op);
     if (call && call->flags & CCT_FLAG_PRIORITY)
-        return (int32_t)call->value;
+        return (int32_t)call_detail(trace, call)->value;
     return trace->streams.items[op_user_stream(trace, op)].priority;
 }
 

@@ -24,7 +24,7 @@ typedef struct {
     Index process;
     Map signatures, call_names, host_nodes;
     ARRAY(GraphEdge) clones; /* each with its original as the dependency */
-    ARRAY(Text) name_pairs;  /* a call's runtime name, then its driver name */
+    ARRAY(Call) call_models; /* for each name, with its latest arguments */
     Frames frames;
     RangeEnds range_ends;
     uint64_t next_sequence, missing_chunks, lost_records, untimed_ops;
@@ -232,18 +232,17 @@ static void add_transfer(Reader *reader, const uint64_t *row)
     ARRAY_ADD(reader->trace->ops, op);
 }
 
-static const Text *call_names(Reader *reader, Text callback_name)
+static const Call *call_like(Reader *reader, const uint64_t *row)
 {
-    Index *pair = map_slot(&reader->call_names, &callback_name, sizeof callback_name);
-    if (*pair == NONE) {
-        *pair = (Index)reader->name_pairs.count;
-        Text driver =
-            strings_take(&reader->trace->strings, names_driver_call(trace_text(reader->trace, callback_name)));
-        ARRAY_ADD(reader->name_pairs,
-                  strings_take(&reader->trace->strings, names_runtime_call(trace_text(reader->trace, driver))));
-        ARRAY_ADD(reader->name_pairs, driver);
+    Text name = (Text)row[CCT_CALL_NAME];
+    Index *place = map_slot(&reader->call_names, &name, sizeof name);
+    if (*place == NONE) {
+        *place = (Index)reader->call_models.count;
+        ARRAY_ADD(reader->call_models, signatures_new_call(reader->trace, trace_text(reader->trace, name)));
     }
-    return &reader->name_pairs.items[*pair];
+    Call *model = &reader->call_models.items[*place];
+    trace_set_arguments(reader->trace, model, row[CCT_CALL_OBJECT], (uint32_t)row[CCT_CALL_VALUE]);
+    return model;
 }
 
 static Index thread_of(Reader *reader, uint64_t id)
@@ -266,16 +265,14 @@ static void add_call(Reader *reader, const uint64_t *row)
     Interval times;
     if (!read_interval(reader, row[CCT_CALL_START], row[CCT_CALL_DURATION], &times))
         return;
-    const Text *names = call_names(reader, (Text)row[CCT_CALL_NAME]);
+    const Call *model = call_like(reader, row);
     uint32_t context = (uint32_t)row[CCT_CALL_CONTEXT], stream = (uint32_t)row[CCT_CALL_STREAM];
     Call call = {
         .start = times.start,
         .end = times.end,
-        .object = row[CCT_CALL_OBJECT],
-        .value = (uint32_t)row[CCT_CALL_VALUE],
         .correlation = (uint32_t)row[CCT_CALL_CORRELATION],
-        .name = names[0],
-        .driver_name = names[1],
+        .name = model->name,
+        .detail = model->detail,
         .thread = thread_of(reader, row[CCT_CALL_THREAD]),
         .context = context ? find_id(reader, reader->contexts, trace_context, context) : NONE,
         .stream = stream ? find_id(reader, reader->streams, trace_stream, stream) : NONE,
@@ -471,7 +468,7 @@ char *cctrace_read(Trace *trace, const char *path, Source *source)
     map_free(&reader.call_names);
     map_free(&reader.host_nodes);
     free(reader.clones.items);
-    free(reader.name_pairs.items);
+    free(reader.call_models.items);
     free(reader.frames.items);
     free(reader.range_ends.items);
     return error;

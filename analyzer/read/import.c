@@ -109,18 +109,12 @@ void import_call(Import *import, Interval time, Index thread, uint32_t correlati
         return;
     Index *model = map_slot(&import->call_kinds, KEY(name));
     if (*model == NONE) {
-        Strings *strings = &import->trace->strings;
-        const char *given = strings_get(strings, name);
-        Text plain = strings_take(
-            strings, names_driver_call(*given && strcmp(given, "INVALID") != 0 ? given : "an unnamed call"));
-        const char *text = strings_get(strings, plain);
+        const char *given = trace_text(import->trace, name);
+        Call first =
+            signatures_new_call(import->trace, *given && strcmp(given, "INVALID") != 0 ? given : "an unnamed call");
+        first.kind = (uint8_t)names_call_kind(call_driver_name(import->trace, &first));
         *model = (Index)import->call_models.count;
-        ARRAY_ADD(import->call_models, {.name = strings_take(strings, names_runtime_call(text)),
-                                        .driver_name = plain,
-                                        .context = NONE,
-                                        .stream = NONE,
-                                        .site = NONE,
-                                        .kind = (uint8_t)names_call_kind(text)});
+        ARRAY_ADD(import->call_models, first);
     }
     Call call = import->call_models.items[*model];
     call.start = time.start;

@@ -94,7 +94,7 @@ static void note_issuer(Import *import, Call *call, Op *op)
     op->call = (Index)(call - import->calls.items);
     if (call->kind == CCT_CALL_GRAPH_LAUNCH && !signature->is_whole_graph) {
         op->node = op->node ? op->node : 1;
-        call->object = call->correlation;
+        trace_set_arguments(import->trace, call, call->correlation, 0);
     }
 }
 
@@ -184,7 +184,7 @@ static void apply_notes(Import *import, const KeyedArray *index)
         bool on_event = call->kind == CCT_CALL_EVENT_SYNC || call->kind == CCT_CALL_EVENT_QUERY;
         if (place.device != NONE && place.stream != NONE && !on_event && call->kind != CCT_CALL_DEVICE_SYNC)
             call->stream = import_stream(import, place);
-        call->object = note->event;
+        trace_set_arguments(import->trace, call, note->event, 0);
     }
 }
 
@@ -236,6 +236,13 @@ static bool is_query(const Call *call)
     return call->kind == CCT_CALL_STREAM_QUERY || call->kind == CCT_CALL_EVENT_QUERY;
 }
 
+static void count_query(Trace *trace, Call *run)
+{
+    uint32_t queries = call_detail(trace, run)->value + 1;
+    trace_set_arguments(trace, run, call_object(trace, run), queries);
+    run->flags |= queries >= POLLING_LOOP_QUERIES ? CCT_FLAG_WAS_BUSY : 0;
+}
+
 /* Drops driver calls inside runtime calls and quick calls of no interest, and makes one call of each run of queries. */
 static void thin_out(Import *import)
 {
@@ -248,10 +255,11 @@ static void thin_out(Import *import)
             continue;
         if (previous && is_query(call) && is_query(previous) && call->start - previous->end < POLL_GAP) {
             previous->end = max_of(previous->end, call->end);
-            previous->flags |= ++previous->value >= POLLING_LOOP_QUERIES ? CCT_FLAG_WAS_BUSY : 0;
+            count_query(import->trace, previous);
             continue;
         }
-        call->value = is_query(call);
+        if (is_query(call))
+            count_query(import->trace, call);
         last[call->thread] = (Index)kept;
         import->calls.items[kept++] = *call;
     }

@@ -27,3 +27,14 @@ Index signatures_find_transfer(Trace *trace, Map *known, CctTransferKind kind, b
     }
     return *signature;
 }
+
+Call signatures_new_call(Trace *trace, const char *name)
+{
+    Text driver_name = strings_take(&trace->strings, names_driver_call(name));
+    ARRAY_ADD(trace->call_details, {.driver_name = driver_name});
+    return (Call){.name = strings_take(&trace->strings, names_runtime_call(trace_text(trace, driver_name))),
+                  .detail = (Index)trace->call_details.count - 1,
+                  .context = NONE,
+                  .stream = NONE,
+                  .site = NONE};
+}

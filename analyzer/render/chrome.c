@@ -237,7 +237,7 @@ static void write_host(Exporter *exporter)
         Track track = exporter->call_tracks[call - trace->calls.items] =
             thread_lane(exporter, lanes, call->thread, "", (Interval){call->start, call->end});
         open_slice(exporter, "call", trace_text(trace, call->name), track, call->start, call->end);
-        json_string(exporter->writer, ",\"args\":{\"driver_call\":", trace_text(trace, call->driver_name));
+        json_string(exporter->writer, ",\"args\":{\"driver_call\":", call_driver_name(trace, call));
         json_integer(exporter->writer, ",\"correlation\":", call->correlation);
         if (call->site != NONE) {
             json_string(exporter->writer, ",\"file\":", trace_text(trace, trace->sites.items[call->site].file));

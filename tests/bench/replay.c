@@ -20,7 +20,7 @@ int main(int argc, char **argv)
         return 2;
     trace_link(&trace);
     Selection selection = SELECT_ALL;
-    selection.skips_room = true;
+    selection.skips_room = selection.keeps_graph = true;
     Analysis analysis = analysis_run(&trace, &selection);
     double reported = seconds();
     Replay replay = replay_run(&analysis, &(Edits){0}, OUTLOOK_LIKELY);

@@ -36,7 +36,9 @@ static void analyse(Trace *trace)
     if (!screen.file)
         writer.context = screen.file = fopen("/dev/null", "w");
     trace_link(trace);
-    Analysis analysis = analysis_run(trace, &SELECT_ALL);
+    Selection selection = SELECT_ALL;
+    selection.keeps_graph = true;
+    Analysis analysis = analysis_run(trace, &selection);
     render_report(&screen, &analysis, true);
     render_report_json(&writer, &analysis, true);
     render_chrome_trace(&writer, &analysis);
