@@ -22,7 +22,7 @@ typedef struct {
     IdCache threads, streams, contexts;
     Trace *trace;
     Index process;
-    Map signatures, call_names, host_nodes;
+    Map signatures, call_names, kernel_names, host_nodes;
     ARRAY(GraphEdge) clones; /* each with its original as the dependency */
     ARRAY(Call) call_models; /* for each name, with its latest arguments */
     Frames frames;
@@ -369,7 +369,7 @@ static void add_loss(Reader *reader, const uint64_t *row)
 
 static Text pending_name(Reader *reader, Text symbol)
 {
-    Index *name = map_slot(&reader->call_names, KEY(symbol));
+    Index *name = map_slot(&reader->kernel_names, KEY(symbol));
     if (*name == NONE) {
         char *demangled = names_demangle(trace_text(reader->trace, symbol));
         *name = strings_take(&reader->trace->strings, names_shorten(demangled));
@@ -466,6 +466,7 @@ char *cctrace_read(Trace *trace, const char *path, Source *source)
     }
     map_free(&reader.signatures);
     map_free(&reader.call_names);
+    map_free(&reader.kernel_names);
     map_free(&reader.host_nodes);
     free(reader.clones.items);
     free(reader.call_models.items);
