@@ -1,5 +1,6 @@
 """Runs the end-to-end tests, or those whose names hold one of the arguments."""
 
+import signal
 import sys
 import unittest
 from pathlib import Path
@@ -9,6 +10,8 @@ sys.path[:0] = [str(TESTS / "support"), str(TESTS / "gpu")]
 
 
 def main():
+    # A shell's background job ignores SIGINT, and the programs that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     suite = unittest.TestSuite()
     for folder in ("cli", "shim"):
         loader = unittest.TestLoader()
