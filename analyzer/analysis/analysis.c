@@ -120,6 +120,7 @@ Analysis analysis_run(const Trace *trace, const Selection *selection)
     Time *issued = issue_times(trace);
     sort_by_issue(&analysis, issued);
     task_finish(task);
+    /* Only now, so that the verdicts take no memory while the graph is being built. */
     for (size_t i = 0; i < trace->ops.count; i++)
         analysis.verdicts[i].issued = issued[i];
     free(issued);

@@ -147,7 +147,7 @@ typedef struct {
     const char *range; /* an NVTX range's name, or NULL */
     int64_t device;    /* or -1 */
     bool skips_room;   /* leaves each verdict's `room` and `next_cause` unknown, which a summary does not need */
-    bool keeps_graph;  /* for a replay or `order_depends`; it is an eighth of the memory */
+    bool keeps_graph;  /* for a replay or `order_depends`; otherwise it is freed early, to save memory */
 } Selection;
 
 #define SELECT_ALL ((Selection){.to = NEVER, .device = -1})

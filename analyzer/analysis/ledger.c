@@ -19,7 +19,7 @@ typedef enum {
 
 /* A time in which an operation heads its stream and is held by one thing. */
 typedef struct {
-    Time start, end;
+    Time end; /* its start is its key in `coming` */
     Index op;
     uint8_t kind, rank;
 } Wait;
@@ -45,7 +45,7 @@ static void add_wait(Books *books, Index op, WaitKind kind, Rank rank, Time star
         ARRAY_ADD(books->waits, {0});
     }
     Index place = books->vacant.items[--books->vacant.count];
-    books->waits.items[place] = (Wait){start, end, op, (uint8_t)kind, (uint8_t)rank};
+    books->waits.items[place] = (Wait){end, op, (uint8_t)kind, (uint8_t)rank};
     heap_push(&books->coming, (Keyed){start, place});
 }
 

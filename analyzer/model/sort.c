@@ -3,7 +3,7 @@
 enum {
     DIGIT_BITS = 11,
     DIGITS = 1 << DIGIT_BITS,
-    BLOCK = 1 << 13 /* items; two copies of their entries fit in a core's cache */
+    BLOCK = 1 << 13 /* items: two copies of their entries fit in a core's cache, and a count in 16 bits */
 };
 
 typedef struct __attribute__((packed)) {

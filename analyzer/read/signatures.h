@@ -1,4 +1,4 @@
-/* Makes the signatures of kernels and copies, alike for every source. */
+/* Makes the signatures of kernels and copies, and the names of calls, alike for every source. */
 #ifndef READ_SIGNATURES_H
 #define READ_SIGNATURES_H
 
