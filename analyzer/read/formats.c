@@ -17,6 +17,7 @@
 #define SQLITE_MAGIC "SQLite format 3"
 #define NSYS_MAGIC "NVIDIA Tegra Profiler Report"
 #define BYTE_ORDER_MARK "\357\273\277"
+#define OUR_TIMELINE "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"ph\":\"M\","
 
 static bool begins_with(const Source *source, const char *magic)
 {
@@ -29,6 +30,14 @@ static bool is_nsys_report(const char *path, const Source *source)
     const char *extension = strrchr(path, '.');
     return begins_with(source, NSYS_MAGIC) ||
            (extension && strcmp(extension, ".nsys-rep") == 0 && !begins_with(source, SQLITE_MAGIC));
+}
+
+/* Steps over a byte-order mark. White space alone may be the start of JSON too. */
+static bool begins_as_json(Source *source)
+{
+    source->next += begins_with(source, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    const char *first = source->next + strspn(source->next, " \t\r\n");
+    return *first == '{' || *first == '[' || first == source->end;
 }
 
 static char *copy_to_file(Source *source, const char *path)
@@ -106,9 +115,7 @@ static char *read_by_content(Trace *trace, const char *path, Source *source)
         return source->is_plain_file ? nsight_read(trace, path, path) : read_through_scratch(trace, path, source);
     if (is_nsys_report(path, source))
         return read_through_scratch(trace, path, source);
-    source->next += begins_with(source, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    const char *first = source->next + strspn(source->next, " \t\r\n");
-    if (*first == '{' || *first == '[' || first == source->end)
+    if (begins_as_json(source))
         return kineto_read(trace, path, source);
     if (begins_with(source, "\377\376") || begins_with(source, "\376\377"))
         return memory_printf("it is text in UTF-16. Convert it with: iconv -f UTF-16 -t UTF-8");
@@ -129,6 +136,18 @@ char *formats_read(Trace *trace, const char *path)
     return error;
 }
 
+/* Every trace event has a phase, whatever the file's layout and however long its header. */
+static bool holds_trace_events(Source *source)
+{
+    static const char phase[] = "\"ph\"";
+    do {
+        if (memmem(source->next, source_size(source), phase, strlen(phase)))
+            return true;
+        source->next = source->end - min_of((int64_t)source_size(source), (int64_t)strlen(phase));
+    } while (source_extend(source));
+    return false;
+}
+
 bool formats_is_recording(const char *path)
 {
     struct stat status;
@@ -136,10 +155,9 @@ bool formats_is_recording(const char *path)
         return false;
     Source source;
     source_open(&source, path);
-    bool is_recording =
-        !source.error &&
-        (begins_with(&source, CCT_MAGIC) || begins_with(&source, SQLITE_MAGIC) || begins_with(&source, NSYS_MAGIC) ||
-         strstr(source.next, "\"schemaVersion\"") || strstr(source.next, "\"cat\": \""));
+    bool is_recording = !source.error && !begins_with(&source, OUR_TIMELINE) &&
+                        (begins_with(&source, CCT_MAGIC) || begins_with(&source, SQLITE_MAGIC) ||
+                         is_nsys_report(path, &source) || (begins_as_json(&source) && holds_trace_events(&source)));
     source_close(&source);
     return is_recording;
 }

@@ -304,10 +304,43 @@ class Sqlite(Files):
         self.save(f'#!/bin/sh\n/bin/cp {self.folder}/export "$5"\n', "nsys").chmod(0o755)
         self.assertIn("An event makes", ccshim("report", self.folder / "trace", env={"PATH": str(self.folder)}).stdout)
 
-    def test_an_export_never_overwrites_a_recording(self):
-        for content in (self.database(), (FIXTURES / "pytorch/none.json.gz").read_bytes()):
-            path = self.save(content)
-            self.assertEqual((ccshim("export", path, "-o", path).returncode, path.read_bytes()), (2, content))
+
+class Outputs(Files):
+    TRACE = FIXTURES / "samples/same_stream.cctrace"
+    WRITERS = (
+        ("export", TRACE, "-o"),
+        ("report", TRACE, "--html"),
+        ("whatif", TRACE, "--streams", 2, "-o"),
+        ("whatif", TRACE, "--html"),
+        ("diff", TRACE, TRACE, "--html"),
+    )
+
+    def test_no_verb_overwrites_a_recording_of_any_shape(self):
+        events = json.dumps(launch(1, "k", 10, 12, 500), separators=(",", ":"))
+        recordings = {
+            "export.sqlite": gzip.decompress((FIXTURES / "nsight/none.sqlite.gz").read_bytes()),
+            "report.nsys-rep": b"a header of a later release",
+            "as_written.json.gz": (FIXTURES / "pytorch/none.json.gz").read_bytes(),
+            "compact.json": events,
+            "marked.json.gz": gzip.compress(f"\ufeff {events}".encode()),
+            "like_ours.json": f'{{"displayTimeUnit":"ns","traceEvents":{events}}}',
+            "long_header.json": f'{{"notes":"{"x" * (3 << 20)}","traceEvents":{events}}}',
+        }
+        for name, content in recordings.items():
+            path = self.save(content, name)
+            before = path.read_bytes()
+            for command in self.WRITERS:
+                with self.subTest(name, verb=command[0]):
+                    self.assertIn("would be lost", ccshim(*command, path).stderr)
+                    self.assertTrue(path.read_bytes() == before)
+
+    def test_earlier_output_is_replaced(self):
+        for name in ("out", "out.gz"):
+            path = self.save(output_of("report", "--json", "--kernels", self.TRACE), name)
+            for command in self.WRITERS:
+                before = path.read_bytes()
+                output_of(*command, path)
+                self.assertTrue(path.read_bytes() != before, command)
 
 
 class LongNames(Files):
