@@ -198,9 +198,9 @@ static void find_launches_without_work(Trace *trace, Index process_index)
     free(first_starts);
     if (launches || graphs)
         trace_warn(trace,
-                   "%s: %" PRIu64 " kernel launches and %" PRIu64
-                   " graph launches have no record of their work; the time around them is unexplained",
-                   trace_text(trace, process->path), launches, graphs);
+                   "%s: %s and %s were launched without a record of their work; the time around them is unexplained",
+                   trace_text(trace, process->path), units_counted(launches, "kernel").text,
+                   units_counted(graphs, "graph").text);
 }
 
 /* A launch that left no kernel shows where a hole really begins: GPU records reach the file late. */

@@ -7,8 +7,6 @@
 #include "read/signatures.h"
 #include "read/sites.h"
 
-#include <inttypes.h>
-
 /* How long a host record can wait in the shim before its chunk is closed. */
 #define CHUNK_DELAY (20 * MILLISECOND)
 
@@ -417,15 +415,15 @@ static void warn_of_gaps(const Reader *reader, const ChunkCounts *counts)
     Trace *trace = reader->trace;
     const char *path = trace_text(trace, process_of(reader)->path);
     size_t warnings = trace->warnings.count;
+    Figure whole = units_counted(counts->whole, "whole chunk");
     if (counts->damaged || reader->missing_chunks)
-        trace_warn(trace, "%s is damaged; its %" PRIu64 " whole chunks are used", path, counts->whole);
+        trace_warn(trace, "%s is damaged; using its %s", path, whole.text);
     else if (counts->is_cut || !reader->finished)
         trace_warn(trace,
-                   "%s is cut short (the program was killed or still runs, or the copy is partial); its %" PRIu64
-                   " whole chunks are used",
-                   path, counts->whole);
+                   "%s is cut short (the program was killed or still runs, or the copy is partial); using its %s", path,
+                   whole.text);
     if (reader->lost_records)
-        trace_warn(trace, "%s: %" PRIu64 " records were lost while recording", path, reader->lost_records);
+        trace_warn(trace, "%s: lost %s while recording", path, units_counted(reader->lost_records, "record").text);
     if (reader->cupti_failed)
         trace_warn(trace, "%s: CUPTI failed while recording, and nothing after that is known", path);
     if (reader->fault)

@@ -18,8 +18,7 @@ char *database_open(Database *database, const char *path);
 
 bool database_has_table(Database *database, const char *table);
 
-/* `columns` are names with spaces between; one that the table lacks is NULL in every row. A missing table has no rows.
- */
+/* `columns` are names with spaces between; one that the table lacks is NULL. A missing table has no rows. */
 void database_read(Database *database, const char *table, const char *columns, DatabaseRowSink *sink, void *context);
 
 #endif

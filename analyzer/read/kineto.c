@@ -151,7 +151,7 @@ static char *conclude(Walker *walker)
     if (error)
         return error;
     if (is_cut)
-        trace_warn(trace, "%s is cut short; its %s are used", path,
+        trace_warn(trace, "%s is cut short; using its %s", path,
                    units_counted(walker->kineto.events, "whole event").text);
     if (walker->repaired || walker->skipped)
         trace_warn(trace, "%s is not valid JSON: mended %s, and left out %s", path,

@@ -5,7 +5,7 @@ import pty
 import subprocess
 
 from builder import Builder, TraceTest
-from product import CCSHIM, FIXTURES, ccshim, output_of
+from product import CCSHIM, FIXTURES, ccshim, output_of, verbs
 
 SAMPLES = FIXTURES / "samples"
 TRACE = SAMPLES / "implicit_sync.cctrace"
@@ -13,9 +13,10 @@ TRACE = SAMPLES / "implicit_sync.cctrace"
 
 class Usage(TraceTest):
     def test_every_verb_has_help_with_an_example(self):
-        for verb in ("run", "report", "why", "export", "plan"):
-            self.assertIn(f"ccshim {verb} ", output_of("--help"))
-            self.assertIn(f"Example: ccshim {verb} ", output_of(verb, "--help"))
+        self.assertLessEqual({"run", "report", "whatif"}, set(verbs()))
+        for verb in verbs():
+            self.assertRegex(output_of("--help"), rf"ccshim {verb}\b")
+            self.assertRegex(output_of(verb, "--help"), rf"Example: .*ccshim {verb}\b")
         self.assertRegex(output_of("--version"), r"^ccshim \d+\.\d+\.\d+")
 
     def test_bad_usage_says_what_is_wrong(self):

@@ -156,7 +156,7 @@ class Json(Files):
         graph = event("cuda_runtime", "cudaGraphLaunch", 700, 9, correlation=4)
         wait = event("cuda_runtime", "cudaDeviceSynchronize", 710, 9000, correlation=5)
         result = self.result([*self.events, graph, wait, *launch(6, "after", 9720, 9722, 10)])
-        self.assertIn("1 graph launches have no record", result["warnings"][0])
+        self.assertIn("0 kernels and 1 graph were launched without a record", result["warnings"][0])
         self.assertLess(result["devices"][0]["sure_gain_ns"], 100_000)
 
     def test_processes_and_gpus_in_one_file_keep_apart(self):
@@ -267,13 +267,10 @@ class Sqlite(Files):
 
     def test_waits_find_their_records_without_sync_ids(self):
         script = "".join(
-            f"ALTER TABLE CUPTI_ACTIVITY_KIND_{table} DROP COLUMN eventSyncId;"
+            f"ALTER TABLE CUPTI_ACTIVITY_KIND_{table} RENAME eventSyncId TO gone;"
             for table in ("CUDA_EVENT", "SYNCHRONIZATION")
         )
-        self.assertEqual(
-            self.result(self.database(script.replace("DROP COLUMN eventSyncId", "RENAME eventSyncId TO gone"))),
-            self.result(self.database()),
-        )
+        self.assertEqual(self.result(self.database(script)), self.result(self.database()))
 
     def test_nvtx_ranges_name_the_place(self):
         script = """CREATE TABLE NVTX_EVENTS(start, end, globalTid, text); INSERT INTO NVTX_EVENTS

@@ -7,7 +7,7 @@ import subprocess
 import unittest
 
 from builder import TraceTest
-from product import CCSHIM, FIXTURES, ROOT, json_of, output_of
+from product import CCSHIM, FIXTURES, ROOT, json_of, output_of, verbs
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 ENVIRONMENT = {**os.environ, "PATH": f"{CCSHIM.parent}:{os.environ['PATH']}"}
@@ -29,10 +29,6 @@ def examples():
         for block in re.findall(r"^```\w*\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
             for found in re.finditer(r"^(\$ |.*run: )?(ccshim (?!run ).*)\n", block, re.MULTILINE):
                 yield found[2], block[found.end() :] if found[1] == "$ " else ""
-
-
-def verbs():
-    return re.findall(r"^  ([a-z-]+)  ", output_of("--help"), re.MULTILINE)
 
 
 def options_of(verb):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -21,6 +22,10 @@ def output_of(*arguments):
     result = ccshim(*arguments)
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def verbs():
+    return re.findall(r"^  ([a-z-]+)  ", output_of("--help"), re.MULTILINE)
 
 
 def json_of(verb, *arguments):
