@@ -136,10 +136,15 @@ char *formats_read(Trace *trace, const char *path)
     return error;
 }
 
-/* Every trace event has a phase, whatever the file's layout and however long its header. */
-static bool holds_trace_events(Source *source)
+/* PyTorch's own wording marks even a file too damaged to read. Failing that, every trace event has a phase, whatever
+ * the file's layout and however long its header. */
+static bool is_json_trace(Source *source)
 {
     static const char phase[] = "\"ph\"";
+    if (strstr(source->next, "\"schemaVersion\"") || strstr(source->next, "\"cat\": \""))
+        return true;
+    if (!begins_as_json(source))
+        return false;
     do {
         if (memmem(source->next, source_size(source), phase, strlen(phase)))
             return true;
@@ -157,7 +162,7 @@ bool formats_is_recording(const char *path)
     source_open(&source, path);
     bool is_recording = !source.error && !begins_with(&source, OUR_TIMELINE) &&
                         (begins_with(&source, CCT_MAGIC) || begins_with(&source, SQLITE_MAGIC) ||
-                         is_nsys_report(path, &source) || (begins_as_json(&source) && holds_trace_events(&source)));
+                         is_nsys_report(path, &source) || is_json_trace(&source));
     source_close(&source);
     return is_recording;
 }

@@ -13,7 +13,9 @@ TRACE = SAMPLES / "implicit_sync.cctrace"
 
 class Usage(TraceTest):
     def test_every_verb_has_help_with_an_example(self):
-        self.assertLessEqual({"run", "report", "whatif"}, set(verbs()))
+        for verb in ("run", "report", "why", "export", "plan"):
+            self.assertIn(f"ccshim {verb} ", output_of("--help"))
+            self.assertIn(f"Example: ccshim {verb} ", output_of(verb, "--help"))
         for verb in verbs():
             self.assertRegex(output_of("--help"), rf"ccshim {verb}\b")
             self.assertRegex(output_of(verb, "--help"), rf"Example: .*ccshim {verb}\b")

@@ -320,16 +320,19 @@ class Outputs(Files):
             "as_written.json.gz": (FIXTURES / "pytorch/none.json.gz").read_bytes(),
             "compact.json": events,
             "marked.json.gz": gzip.compress(f"\ufeff {events}".encode()),
+            "cut_in_its_header.json": '{"schemaVersion": 1, "deviceProperties": [',
+            "after_a_log_line.json": "starting\n" + json.dumps(json.loads(events)),
             "like_ours.json": f'{{"displayTimeUnit":"ns","traceEvents":{events}}}',
             "long_header.json": f'{{"notes":"{"x" * (3 << 20)}","traceEvents":{events}}}',
         }
         for name, content in recordings.items():
             path = self.save(content, name)
             before = path.read_bytes()
-            for command in self.WRITERS:
+            for command in (*self.WRITERS, ("export", path, "-o")):
                 with self.subTest(name, verb=command[0]):
-                    self.assertIn("would be lost", ccshim(*command, path).stderr)
-                    self.assertTrue(path.read_bytes() == before)
+                    result = ccshim(*command, path)
+                    self.assertEqual((result.returncode, path.read_bytes() == before), (2, True))
+                    self.assertIn("would be lost", result.stderr)
 
     def test_earlier_output_is_replaced(self):
         for name in ("out", "out.gz"):
