@@ -63,29 +63,33 @@ static char *export_command(const char *path)
     return words_take(&command);
 }
 
-static char *export_with_nsys(const char *path, const char *database)
+/* `file` holds the report that the user named as `path`. */
+static char *export_with_nsys(const char *path, const char *file, const char *database)
 {
     progress_begin("exporting with nsys", 0);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    char *input = memory_printf("%s%s", *path == '-' ? "./" : "", path);
-    const char *arguments[] = {"nsys", "export", "--type", "sqlite", "--output", database, input, NULL};
+    char *input = memory_printf("%s%s", *file == '-' ? "./" : "", file);
+    const char *arguments[] = {"nsys",   "export",  "--type", "sqlite", "--output",
+                               database, "--quiet", "true",   input,    NULL};
     pid_t child;
     int status = 0, error = posix_spawnp(&child, "nsys", &actions, NULL, (char *const *)arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     free(input);
     if (!error && waitpid(child, &status, 0) == child && status == 0 && access(database, R_OK) == 0)
         return NULL;
-    char *command = export_command(path);
-    char *message = memory_printf("it is a report of Nsight Systems, and %s. Export it with an nsys at least as new as "
-                                  "the one that recorded it: %s",
-                                  error ? "nsys is not on the PATH" : "nsys could not export it", command);
+    char *command = export_command(path == file ? path : "report.nsys-rep");
+    char *message = memory_printf(
+        "it is a report of Nsight Systems, and %s.%s Export it with an nsys at least as new as "
+        "the one that recorded it: %s",
+        error ? "nsys is not on the PATH" : "nsys could not export it: it is damaged, or that nsys is too old",
+        path == file ? "" : " Save it, unpacked, as report.nsys-rep.", command);
     free(command);
     return message;
 }
 
-/* SQLite reads only files, so a pipe's bytes, or nsys's export, go to one. */
+/* SQLite and nsys read only plain files, so a pipe's or gzip's bytes, and nsys's export, go to one. */
 static char *read_through_scratch(Trace *trace, const char *path, Source *source)
 {
     char *folder = memory_scratch_name();
@@ -94,11 +98,17 @@ static char *read_through_scratch(Trace *trace, const char *path, Source *source
         return memory_printf("cannot make a scratch folder: %s. Set TMPDIR to one you can write to.", strerror(errno));
     }
     char *database = memory_printf("%s/trace.sqlite", folder);
-    char *error = is_nsys_report(path, source) ? export_with_nsys(path, database) : copy_to_file(source, database);
+    char *report = memory_printf("%s/report.nsys-rep", folder);
+    bool is_report = is_nsys_report(path, source);
+    char *error = source->is_plain_file ? NULL : copy_to_file(source, is_report ? report : database);
+    if (is_report && !error && !source->error)
+        error = export_with_nsys(path, source->is_plain_file ? path : report, database);
     if (!error && !source->error)
         error = nsight_read(trace, path, database);
     unlink(database);
+    unlink(report);
     rmdir(folder);
+    free(report);
     free(database);
     free(folder);
     return error;

@@ -301,6 +301,30 @@ class Sqlite(Files):
         self.save(f'#!/bin/sh\n/bin/cp {self.folder}/export "$5"\n', "nsys").chmod(0o755)
         self.assertIn("An event makes", ccshim("report", self.folder / "trace", env={"PATH": str(self.folder)}).stdout)
 
+    def test_nsys_gets_a_plain_file_and_draws_no_progress_bar(self):
+        self.database()
+        content = b"NVIDIA Tegra Profiler Report 1."
+        plain = self.save(content, "plain")
+        script = f"""#!/bin/sh
+            case "$*" in *"--quiet true"*) ;; *) echo "[=4%]" >&2 ;; esac
+            for input; do :; done
+            /usr/bin/cmp -s "$input" {plain} && /bin/cp {self.folder}/export "$5"
+        """
+        self.save(script, "nsys").chmod(0o755)
+        scratch = self.folder / "scratch"
+        scratch.mkdir()
+        for path in (plain, self.save(gzip.compress(content), "packed"), "-"):
+            with self.subTest(path):
+                result = subprocess.run(
+                    [CCSHIM, "report", path],
+                    input=content,
+                    capture_output=True,
+                    env={"PATH": str(self.folder), "TMPDIR": str(scratch)},
+                    check=False,
+                )
+                self.assertEqual((result.returncode, result.stderr, list(scratch.iterdir())), (0, b"", []))
+                self.assertIn(b"An event makes", result.stdout)
+
 
 class Outputs(Files):
     TRACE = FIXTURES / "samples/same_stream.cctrace"
