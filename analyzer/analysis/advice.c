@@ -26,6 +26,7 @@ typedef enum {
     OUT_OF_STORAGE = 1 << 18,
     LONG_PAUSES = 1 << 19, /* the GPU waits far longer for each late launch than a launch takes */
     NO_LIMITS = 1 << 20,
+    BUS_FULL = 1 << 21,
 } Circumstance;
 
 #define ANY_CAUSE CAUSE_NONE
@@ -37,6 +38,7 @@ typedef struct {
     Cause cause;
     unsigned circumstances;
     Detail detail;
+    bool pins;        /* the advice is to pin memory */
     const char *call; /* a pattern */
     const char *title, *advice;
 } Rule;
@@ -54,11 +56,13 @@ static const Rule rules[] = {
 
     {CAUSE_SAME_STREAM, NO_BLOCKER, .title = "{waiter} follows {call} on {stream}",
      .advice = "issue that call earlier, on another stream."},
+    {CAUSE_SAME_STREAM, BUS_COPY | BUS_FULL, .title = "Copies fill the bus, and queue on {stream}",
+     .advice = "none but copying less, or keeping data on the GPU. More streams will not help."},
     {CAUSE_SAME_STREAM, BUS_COPY, .title = "Copies and kernels take turns on {stream}"},
-    {CAUSE_SAME_STREAM, BUS_COPY | PYTORCH,
+    {CAUSE_SAME_STREAM, BUS_COPY | PYTORCH, .pins = true,
      .advice = "copy the next batch on a second torch.cuda.Stream, with "
                "pin_memory=True and non_blocking=True."},
-    {CAUSE_SAME_STREAM, BUS_COPY | PAGEABLE,
+    {CAUSE_SAME_STREAM, BUS_COPY | PAGEABLE, .pins = true,
      .advice = "pin the memory with cudaMallocHost, then split the data and "
                "give each part a stream, so that copies overlap kernels."},
     {CAUSE_SAME_STREAM, BUS_COPY,
@@ -140,17 +144,17 @@ static const Rule rules[] = {
     {ANY_CAUSE, DOWNLOAD | PYTORCH,
      .advice = "call .item(), .cpu() and print less often, and keep running sums on the "
                "GPU. Reading a non_blocking copy before it ends is a data race."},
-    {ANY_CAUSE, UPLOAD | PYTORCH,
+    {ANY_CAUSE, UPLOAD | PYTORCH, .pins = true,
      .advice = "set pin_memory=True in the DataLoader, and copy with non_blocking=True. "
                "Changing the source before the copy ends is a data race."},
     {ANY_CAUSE, DOWNLOAD | JAX, .advice = "keep results on the device, and call float() or numpy.asarray less often."},
     {ANY_CAUSE, DOWNLOAD | CUPY,
      .advice = "call float(), .get() and `if array` less often, for instance every tenth "
                "iteration."},
-    {ANY_CAUSE, DOWNLOAD | PAGEABLE,
+    {ANY_CAUSE, DOWNLOAD | PAGEABLE, .pins = true,
      .advice = "copy into memory from cudaMallocHost with cudaMemcpyAsync. Reading it "
                "before a wait on its stream is then a data race."},
-    {ANY_CAUSE, UPLOAD | PAGEABLE,
+    {ANY_CAUSE, UPLOAD | PAGEABLE, .pins = true,
      .advice = "copy from memory from cudaMallocHost with cudaMemcpyAsync. Changing it "
                "before the copy ends is then a data race."},
     {CAUSE_IMPLICIT_SYNC, .call = "cudaMemcpy",
@@ -243,6 +247,7 @@ static unsigned find_circumstances(const Analysis *analysis, const Finding *find
     const char *via = finding->site == NONE ? "" : trace_text(trace, trace->sites.items[finding->site].via);
     unsigned found = (finding->delays_small_work ? SMALL_WORK : 0) | (finding->is_mixed ? MIXED : 0) |
                      (process->uses_graphs ? USES_GRAPHS : 0) |
+                     (!finding->is_warm_up && gpu_bus_is_full(&analysis->gpus[finding->gpu]) ? BUS_FULL : 0) |
                      (trace->gpus.items[waiter->gpu].limits.sms ? 0 : NO_LIMITS) |
                      (finding->ns / (Time)finding->count > 100 * MICROSECOND ? LONG_PAUSES : 0) |
                      (op_signature(trace, waiter)->is_optix ? OPTIX : 0) |
@@ -317,12 +322,17 @@ static void write_by_rules(const Analysis *analysis, Finding *finding)
     const CauseInfo *cause = &causes[finding->reason.cause];
     const char *title = cause->title, *advice = cause->advice;
     unsigned circumstances = find_circumstances(analysis, finding);
+    bool pins = false;
     for (const Rule *rule = rules + COUNT_OF(rules); rule-- > rules;) {
         if (rule_fits(rule, finding, circumstances, call_name(analysis->trace, finding))) {
             title = rule->title ? rule->title : title;
             advice = rule->advice ? rule->advice : advice;
+            pins = rule->advice ? rule->pins : pins;
         }
     }
+    const GpuAnalysis *gpu = &analysis->gpus[finding->gpu];
+    finding->advises_pinning = pins && circumstances & PAGEABLE && !finding->is_warm_up &&
+                               gpu->bus.pageable_alone > gpu_steady_span(gpu) / 100;
     finding->title = fill_in(analysis, finding, title);
     Words words = {fill_in(analysis, finding, advice)};
     bool removes_order = (finding->needs_independence || cause->orders_data) && strncmp(advice, "none", 4) != 0;
@@ -349,4 +359,5 @@ void advice_write(const Analysis *analysis, Finding *finding)
                              finding->allocation ? "{call} between launches keeps the host behind the GPU"
                                                  : "After {call} drains the GPU, it idles until the host catches up");
     finding->advice = call.advice;
+    finding->advises_pinning = call.advises_pinning;
 }

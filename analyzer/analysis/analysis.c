@@ -69,8 +69,8 @@ static void put_into_words(Analysis *analysis)
         finding->range = range ? range->name : 0;
         if (call != NONE && finding->reason.cause == CAUSE_HOST_GAP)
             name_range_of_gap(trace, finding, trace->calls.items[call]);
-        finding->evidence = evidence_write(analysis, finding);
         advice_write(analysis, finding);
+        finding->evidence = evidence_write(analysis, finding);
         if (finding->site == NONE && call != NONE && !finding->is_mixed && finding->reason.cause != CAUSE_HOST_GAP &&
             call_is_foreign(trace, &trace->calls.items[call]))
             finding->site = trace->calls.items[call].site;

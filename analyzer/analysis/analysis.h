@@ -88,6 +88,12 @@ typedef struct {
     Intervals on_host;
 } CriticalPath;
 
+/* After warm-up. */
+typedef struct {
+    Time uploading, downloading; /* not pageable copies, which go at the host's pace and leave the bus free */
+    Time pageable_alone;         /* a copy of pageable memory runs, and no kernel */
+} BusUse;
+
 typedef struct {
     bool is_selected;
     Intervals windows; /* the time that is measured */
@@ -97,6 +103,7 @@ typedef struct {
     Time warm_up_end;  /* LONG_AGO for a run that never repeats */
     bool has_start_up; /* the GPU was far idler before that, so all that happened then is warm-up */
     Ledger ledger;
+    BusUse bus;
     CriticalPath path;
     Time warm_up[CAUSE_COUNT][STATE_COUNT]; /* the part of the ledger that is warm-up */
     Time warm_up_ns, sure_gain, gain;       /* the gains leave warm-up out; `sure_gain` needs no independence */
@@ -118,6 +125,7 @@ typedef struct {
     Time after_drain, in_allocation;
     bool is_warm_up, spans_streams, is_mixed; /* mixed: it merges kernels of several names */
     bool needs_independence, delays_small_work;
+    bool advises_pinning; /* which shortens the copies themselves, and so can win more than `gain` */
     char *title, *evidence, *advice;
 } Finding;
 
@@ -173,6 +181,22 @@ void analysis_free(Analysis *analysis);
 static inline const Op *analysis_op(const Analysis *analysis, Index op)
 {
     return op == NONE ? NULL : &analysis->trace->ops.items[op];
+}
+
+static inline Time gpu_steady_span(const GpuAnalysis *gpu)
+{
+    return gpu->concurrency.span - gpu->warm_up_ns;
+}
+
+/* Copies in one direction take turns, so no schedule wins more than the time that the busier direction is free. */
+static inline Time gpu_bus_slack(const GpuAnalysis *gpu)
+{
+    return gpu_steady_span(gpu) - max_of(gpu->bus.uploading, gpu->bus.downloading);
+}
+
+static inline bool gpu_bus_is_full(const GpuAnalysis *gpu)
+{
+    return gpu_bus_slack(gpu) < gpu_steady_span(gpu) / 20;
 }
 
 static inline Confidence verdict_order_confidence(const Verdict *verdict)

@@ -295,6 +295,12 @@ bool change_of_cure(const Analysis *analysis, const Finding *finding, Change *ch
            (cause != CAUSE_RESOURCES || finding->delays_small_work);
 }
 
+bool change_of_pinning(const Finding *finding, Change *change)
+{
+    *change = (Change){.kind = CHANGE_PIN, .stream = -1, .finding = finding};
+    return finding->advises_pinning;
+}
+
 char *change_describe(const Analysis *analysis, const Change *change)
 {
     Words words = {0};

@@ -71,6 +71,9 @@ static inline const Change *edits_find(const Edits *edits, const uint32_t *masks
 /* The change that a finding's advice comes to. False where there is none to model. */
 bool change_of_cure(const Analysis *analysis, const Finding *finding, Change *change);
 
+/* The second half of a cure whose advice is also to pin memory. False where it is not. */
+bool change_of_pinning(const Finding *finding, Change *change);
+
 /* As it would be typed. The caller frees it. */
 char *change_describe(const Analysis *analysis, const Change *change);
 

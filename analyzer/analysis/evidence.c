@@ -71,8 +71,9 @@ static void describe_host(Words *words, const Analysis *analysis, const Finding 
               reason->cause == CAUSE_SLOW_CALL ? ", with no sign of waiting for earlier GPU work" : "");
     if (reason->blocker != NONE &&
         analysis_is_ordered_at(analysis, finding->waiter, analysis_op(analysis, reason->blocker)->end - 1))
-        words_sentence(words, "%s is ordered after that work anyway, so only idle time can be won.",
-                       analysis_op_name(analysis, finding->waiter));
+        words_sentence(words, "%s is ordered after that work anyway, so %s.",
+                       analysis_op_name(analysis, finding->waiter),
+                       finding->advises_pinning ? "it cannot overlap that" : "only idle time can be won");
     else
         describe_room(words, analysis, finding->waiter, reason->blocker);
 }
@@ -141,5 +142,7 @@ char *evidence_write(const Analysis *analysis, const Finding *finding)
     default:
         (causes[finding->reason.cause].gate == GATE_HOST ? describe_host : describe_wait)(&words, analysis, finding);
     }
+    if (finding->advises_pinning)
+        words_sentence(&words, "The gain leaves out that pinned copies are faster: see whatif --pin.");
     return words_take(&words);
 }

@@ -229,6 +229,12 @@ static void add_uncharged_verdict(Collector *collector, Index index)
     count_once(collector, finding_for(collector, &reason, index, site, is_warm_up), index);
 }
 
+static void cap_gains(Time *gain, Time *sure_gain, Time most)
+{
+    *gain = min_of(*gain, most);
+    *sure_gain = min_of(*sure_gain, most);
+}
+
 void findings_collect(Analysis *analysis, Index gpu)
 {
     const Trace *trace = analysis->trace;
@@ -249,8 +255,11 @@ void findings_collect(Analysis *analysis, Index gpu)
         add_uncharged_verdict(&collector, i);
     efficiency_conclude(&collector.efficiency, analysis, gpu);
 
+    Time bus_slack = gpu_bus_slack(&analysis->gpus[gpu]);
     for (size_t i = first; i < analysis->findings.count; i++) {
         Finding *finding = &analysis->findings.items[i];
+        if (!finding->is_warm_up)
+            cap_gains(&finding->gain, &finding->sure_gain, bus_slack);
         finding->needs_independence = finding->gain > finding->sure_gain;
         if (finding->after_drain < finding->gain / 2)
             finding->drain = NULL;
@@ -262,6 +271,7 @@ void findings_collect(Analysis *analysis, Index gpu)
             analysis->gpus[gpu].sure_gain += finding->sure_gain;
         }
     }
+    cap_gains(&analysis->gpus[gpu].gain, &analysis->gpus[gpu].sure_gain, bus_slack);
     map_free(&collector.by_key);
     free(collector.counted_in);
     free(collector.followers);

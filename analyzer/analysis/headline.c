@@ -8,6 +8,7 @@
 typedef struct {
     const Finding *dependent, *small_work, *inefficient, *contention, *costliest;
     Time overlap_gain; /* what more or freer streams could win */
+    bool advises_pinning;
 } Highlights;
 
 static Highlights find_highlights(const Analysis *analysis, Index gpu)
@@ -22,6 +23,7 @@ static Highlights find_highlights(const Analysis *analysis, Index gpu)
             best.dependent = finding;
         if (finding->delays_small_work && (!best.small_work || finding->ns > best.small_work->ns))
             best.small_work = finding;
+        best.advises_pinning |= finding->advises_pinning;
         if (!best.costliest || finding->ns > best.costliest->ns)
             best.costliest = finding;
         if (cause == CAUSE_CONTENTION && !best.contention)
@@ -53,9 +55,10 @@ char *headline_write(const Analysis *analysis, Index gpu_index)
     const GpuAnalysis *gpu = &analysis->gpus[gpu_index];
     const Concurrency *figures = &gpu->concurrency;
     Highlights best = find_highlights(analysis, gpu_index);
-    Time span = figures->span - gpu->warm_up_ns, full = ledger_steady(gpu, CAUSE_COUNT, STATE_FULL);
+    Time span = gpu_steady_span(gpu), full = ledger_steady(gpu, CAUSE_COUNT, STATE_FULL);
     Time unexplained = ledger_steady(gpu, CAUSE_UNEXPLAINED, STATE_COUNT);
     double sure = share_of(gpu->sure_gain, span), all = share_of(gpu->gain, span);
+    bool pinning_matters = best.advises_pinning && share_of(gpu->bus.pageable_alone, span) >= WORTH_A_CHANGE;
 
     Words words = {0};
     words_sentence(&words, "Kernels overlapped for %s of the time.",
@@ -66,7 +69,8 @@ char *headline_write(const Analysis *analysis, Index gpu_index)
                        units_percent(all).text);
         state_condition(&words, analysis, best.dependent);
     } else if (sure >= WORTH_A_WORD) {
-        words_sentence(&words, "Up to %s of the run can be won.", units_percent(sure).text);
+        words_sentence(&words, "Up to %s of the run can be won%s.", units_percent(sure).text,
+                       pinning_matters ? " by scheduling" : "");
     }
     if (best.small_work && share_of(best.small_work->ns, span) >= WORTH_A_CHANGE)
         words_sentence(&words, "Small work (%s) waits behind larger work, and can start sooner.",
@@ -75,6 +79,11 @@ char *headline_write(const Analysis *analysis, Index gpu_index)
              share_of(ledger_steady(gpu, CAUSE_COUNT, STATE_COPYING), span) < WORTH_A_CHANGE &&
              share_of(figures->communicating - figures->communication_overlap, span) < WORTH_A_CHANGE)
         words_sentence(&words, "The GPU is full: more streams will not help.");
+    else if (gpu_bus_is_full(gpu))
+        words_sentence(&words, "The bus is full: more streams will not help.");
+    if (pinning_matters)
+        words_sentence(&words, "Pageable copies run alone for %s of it; pinned memory can shorten them.",
+                       units_percent(share_of(gpu->bus.pageable_alone, span)).text);
     if (ledger_steady(gpu, CAUSE_TIME_SLICE, STATE_COUNT) > span / 20)
         words_sentence(&words, "Contexts take turns on this GPU, and only seem to overlap.");
     if (best.inefficient && share_of(best.inefficient->gain, span) >= WORTH_A_CHANGE)

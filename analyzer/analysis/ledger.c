@@ -237,7 +237,10 @@ static void charge_from(Books *books, const Slice *slice, Time now, Charge *char
                        .waiter = NONE,
                        .running = slice->kernels == 1 ? slice->only_kernel : NONE,
                        .free_share = 1,
-                       .is_concurrent = slice->depth >= 2};
+                       .is_concurrent = slice->depth >= 2,
+                       .uploads = slice->uploads > 0,
+                       .downloads = slice->downloads > 0,
+                       .copies_pageable = slice->pageable > 0};
     end_by(charge, books->gpu->warm_up_end);
     if (slice->depth == 1 && slice->kernels > 1) {
         charge->waiter = slice->latest_kernel;
@@ -263,6 +266,10 @@ void ledger_enter(GpuAnalysis *gpu, const Charge *charge)
     if (charge->is_warm_up) {
         gpu->warm_up[cause][charge->state] += length;
         gpu->warm_up_ns += length;
+    } else {
+        gpu->bus.uploading += charge->uploads ? length : 0;
+        gpu->bus.downloading += charge->downloads ? length : 0;
+        gpu->bus.pageable_alone += charge->copies_pageable && charge->state == STATE_COPYING ? length : 0;
     }
 }
 

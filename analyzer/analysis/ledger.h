@@ -13,6 +13,7 @@ typedef struct {
     GpuState state;
     double free_share; /* of the GPU */
     bool is_concurrent, is_warm_up;
+    bool uploads, downloads, copies_pageable; /* what runs meanwhile */
 } Charge;
 
 typedef void ChargeSink(void *context, const Charge *charge);

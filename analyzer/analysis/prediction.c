@@ -242,9 +242,10 @@ char *what_if_run(WhatIf *result, const Analysis *analysis, const Change *change
         return try_changes(result, changes, count);
 
     FOR_EACH (finding, analysis->findings) {
-        Change cure;
-        if (!finding->is_warm_up && result->predictions.count < MAX_CURES && change_of_cure(analysis, finding, &cure))
-            free(try_changes(result, &cure, 1));
+        Change cure[2];
+        if (!finding->is_warm_up && result->predictions.count < MAX_CURES &&
+            change_of_cure(analysis, finding, &cure[0]))
+            free(try_changes(result, cure, change_of_pinning(finding, &cure[1]) ? 2 : 1));
     }
     if (result->predictions.count)
         qsort(result->predictions.items, result->predictions.count, sizeof(Prediction), compare_predictions);

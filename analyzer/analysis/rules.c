@@ -36,7 +36,7 @@ static void judge_figure(CheckRule *rule, const Analysis *analysis, Words *words
         const GpuAnalysis *gpu = &analysis->gpus[i];
         if (!gpu->is_selected)
             continue;
-        Time span = gpu->concurrency.span - gpu->warm_up_ns, limit = limit_of(&rule->limit, span);
+        Time span = gpu_steady_span(gpu), limit = limit_of(&rule->limit, span);
         Time time = rule->kind == RULE_MAX_IDLE
                         ? ledger_steady(gpu, CAUSE_COUNT, STATE_IDLE)
                         : cost_of_cause(analysis, i, rule->kind == RULE_MIN_OVERLAP ? CAUSE_CONCURRENT : rule->cause);

@@ -44,7 +44,7 @@ bool warm_up_holds(const GpuAnalysis *gpu, Time time, Cause cause);
 void findings_collect(Analysis *analysis, Index gpu);
 
 void advice_write(const Analysis *analysis, Finding *finding);
-char *evidence_write(const Analysis *analysis, const Finding *finding);
+char *evidence_write(const Analysis *analysis, const Finding *finding); /* after the advice */
 char *headline_write(const Analysis *analysis, Index gpu);
 
 #endif

@@ -45,6 +45,13 @@ static void count(Timeline *timeline, Index index, int step)
     }
     if (!op->is_kernel) {
         *(op_computes(trace, op) ? &slice->graphs : &slice->copies) += (uint32_t)step;
+        const Signature *signature = op_signature(trace, op);
+        if (signature->is_pageable)
+            slice->pageable += (uint32_t)step;
+        else if (signature->transfer == CCT_TRANSFER_UPLOAD)
+            slice->uploads += (uint32_t)step;
+        else if (signature->transfer == CCT_TRANSFER_DOWNLOAD)
+            slice->downloads += (uint32_t)step;
         return;
     }
     const Footprint *footprint = analysis_footprint(timeline->analysis, index);

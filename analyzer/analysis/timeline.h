@@ -8,6 +8,7 @@
 typedef struct {
     Time start, end;
     uint32_t kernels, copies, graphs, communicating, shapeless;
+    uint32_t uploads, downloads, pageable;    /* of the copies; a pageable one counts only as that */
     uint32_t depth;                           /* kernels that truly run at once: of the context that has most */
     Index only_kernel;                        /* valid where `kernels` is 1 */
     Index latest_kernel;                      /* the last to have started, running or not */

@@ -86,7 +86,7 @@ static int take_option(Request *request, int option, char **argv)
 
 static int look_up_findings(Request *request, const Analysis *analysis)
 {
-    for (size_t i = 0; i < request->count; i++) {
+    for (size_t i = 0, named = request->count; i < named; i++) {
         Change *change = &request->changes[i], cure;
         uint64_t number = request->findings[i];
         if (number > analysis->findings.count || (number && analysis->findings.items[number - 1].is_warm_up))
@@ -99,6 +99,9 @@ static int look_up_findings(Request *request, const Analysis *analysis)
                             (unsigned long long)number);
         change->kind = cure.kind;
         change->value = cure.value;
+        bool is_narrowed = change->kernel || change->call || change->stream >= 0;
+        if (!is_narrowed && request->count < MAX_CHANGES && change_of_pinning(change->finding, &cure))
+            request->changes[request->count++] = cure;
     }
     return 0;
 }

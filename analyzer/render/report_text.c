@@ -49,7 +49,7 @@ static void print_heading(const Screen *screen, const Analysis *analysis, Index 
 static void print_ledger(const Screen *screen, const GpuAnalysis *gpu, bool verbose)
 {
     static const char *const states[STATE_COUNT] = {"idle", "copying", "room", "full", "unknown"};
-    Time span = gpu->concurrency.span - gpu->warm_up_ns, steady[CAUSE_COUNT][STATE_COUNT];
+    Time span = gpu_steady_span(gpu), steady[CAUSE_COUNT][STATE_COUNT];
     Time order_keys[CAUSE_COUNT];
     bool shown[STATE_COUNT] = {[STATE_IDLE] = true, [STATE_ROOM] = true, [STATE_FULL] = true};
     for (Cause cause = 0; cause < CAUSE_COUNT; cause++) {
@@ -85,7 +85,7 @@ static void print_ledger(const Screen *screen, const GpuAnalysis *gpu, bool verb
 static void print_figures(const Screen *screen, const GpuAnalysis *gpu)
 {
     const Concurrency *figures = &gpu->concurrency;
-    Time span = figures->span - gpu->warm_up_ns;
+    Time span = gpu_steady_span(gpu);
     Words words = {0};
     if (figures->max_concurrency > 1)
         words_sentence(&words, "Up to %s ran at once, %.1f on average.",
@@ -141,7 +141,7 @@ static void print_critical_path(const Screen *screen, const Trace *trace, const 
 char *render_gain(const Analysis *analysis, const Finding *finding)
 {
     const GpuAnalysis *gpu = &analysis->gpus[finding->gpu];
-    bool has_gain = share_of(finding->gain, gpu->concurrency.span - gpu->warm_up_ns) >= NEGLIGIBLE / 10;
+    bool has_gain = share_of(finding->gain, gpu_steady_span(gpu)) >= NEGLIGIBLE / 10;
     Words words = {0};
     if (!has_gain)
         words_add(&words, finding->delays_small_work ? "it can start sooner" : "no gain");
@@ -182,7 +182,7 @@ static void print_findings(const Screen *screen, const Analysis *analysis, bool 
     const Finding *last = NULL;
     FOR_EACH (finding, analysis->findings) {
         const GpuAnalysis *gpu = &analysis->gpus[finding->gpu];
-        double share = share_of(finding->ns, gpu->concurrency.span - gpu->warm_up_ns);
+        double share = share_of(finding->ns, gpu_steady_span(gpu));
         if (finding->is_warm_up || (!verbose && share < NEGLIGIBLE && finding->ns))
             continue;
         bool says_the_same = !verbose && last && strcmp(last->advice, finding->advice) == 0;

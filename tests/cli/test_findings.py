@@ -5,7 +5,7 @@ import re
 import subprocess
 
 from builder import FULL, Builder, TraceTest
-from product import output_of
+from product import FIXTURES, json_of, output_of
 
 
 class Findings(TraceTest):
@@ -34,6 +34,37 @@ class Findings(TraceTest):
         self.trace.kernel("a", 10, 10, 12, 5000, grid_x=198, block_x=1024)
         self.trace.kernel("b", 10, 20, 5000, 5400)
         self.assertEqual(self.finding("same_stream")["gain_ns"], 100_000)
+
+    def copy_bound_steps(self, first, second, kernel_us=5):
+        for step in range(20):
+            time, issued = 500 + step * (2000 + kernel_us), 10 + step * 15
+            self.trace.copy(first, 10, issued, time, time + 1000)
+            self.trace.copy(second, 10, issued + 5, time + 1000, time + 2000)
+            self.trace.kernel("add", 10, issued + 10, time + 2000, time + 2000 + kernel_us)
+        found = self.report()
+        return found["devices"][0]["headline"], self.finding("same_stream")
+
+    def test_no_gain_passes_the_time_in_which_the_bus_is_free(self):
+        for direction in ("upload", "download"):
+            self.trace = Builder()
+            headline, finding = self.copy_bound_steps(direction, direction)
+            self.assertLessEqual(finding["gain_ns"], 20 * 5_000)
+            self.assertIn("The bus is full", headline)
+            self.assertNotIn("can be won", headline)
+            self.assertIn("copying less", finding["advice"])
+
+    def test_but_the_other_direction_or_a_long_kernel_can_overlap(self):
+        for steps in (("upload", "download"), ("upload", "upload", 2000)):
+            self.trace = Builder()
+            headline, finding = self.copy_bound_steps(*steps)
+            self.assertGreater(finding["gain_ns"], 15_000_000)
+            self.assertNotIn("bus", headline)
+            self.assertIn("give each part a stream", finding["advice"])
+
+    def test_pageable_copies_do_not_fill_the_bus(self):
+        headline = json_of("report", FIXTURES / "pairs/pinned_uploads.before.cctrace")["devices"][0]["headline"]
+        self.assertIn("Pageable copies run alone for 95%", headline)
+        self.assertNotIn("bus", headline)
 
     def test_a_full_gpu_is_said_to_be_full(self):
         for i in range(3):
