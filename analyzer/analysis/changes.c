@@ -256,7 +256,7 @@ static bool involves_the_bus(const Analysis *analysis, Index op)
     return op != NONE && signature_crosses_the_bus(op_signature(analysis->trace, analysis_op(analysis, op)));
 }
 
-bool change_of_cure(const Analysis *analysis, const Finding *finding, Change *change)
+size_t changes_of_cure(const Analysis *analysis, const Finding *finding, Change cure[MAX_CURE_CHANGES])
 {
     enum {
         STREAMS_TRIED = 4,
@@ -279,6 +279,7 @@ bool change_of_cure(const Analysis *analysis, const Finding *finding, Change *ch
                  {CAUSE_RESOURCES, CHANGE_PRIORITY, HIGH_PRIORITY},
                  {CAUSE_HEAD_OF_LINE, CHANGE_PRIORITY, HIGH_PRIORITY}};
     Cause cause = (Cause)finding->reason.cause;
+    Change *change = &cure[0];
     *change = (Change){.kind = CHANGE_COUNT, .stream = -1, .finding = finding};
     for (size_t i = 0; i < COUNT_OF(cures); i++) {
         if (cures[i].cause == cause) {
@@ -291,14 +292,13 @@ bool change_of_cure(const Analysis *analysis, const Finding *finding, Change *ch
     if (cause == CAUSE_SAME_STREAM &&
         (involves_the_bus(analysis, finding->waiter) || involves_the_bus(analysis, finding->reason.blocker)))
         change->kind = CHANGE_COPY_STREAMS;
-    return change->kind != CHANGE_COUNT && finding->reason.detail != DETAIL_EXPOSED_COMMUNICATION &&
-           (cause != CAUSE_RESOURCES || finding->delays_small_work);
-}
-
-bool change_of_pinning(const Finding *finding, Change *change)
-{
-    *change = (Change){.kind = CHANGE_PIN, .stream = -1, .finding = finding};
-    return finding->advises_pinning;
+    if (change->kind == CHANGE_COUNT || finding->reason.detail == DETAIL_EXPOSED_COMMUNICATION ||
+        (cause == CAUSE_RESOURCES && !finding->delays_small_work))
+        return 0;
+    if (!finding->advises_pinning)
+        return 1;
+    cure[1] = (Change){.kind = CHANGE_PIN, .stream = -1, .finding = finding};
+    return 2;
 }
 
 char *change_describe(const Analysis *analysis, const Change *change)

@@ -28,7 +28,8 @@ typedef enum {
 
 enum {
     MAX_SPREAD = 128,
-    MAX_CHANGES = 32
+    MAX_CHANGES = 32,
+    MAX_CURE_CHANGES = 2
 };
 
 typedef struct {
@@ -68,11 +69,9 @@ static inline const Change *edits_find(const Edits *edits, const uint32_t *masks
 #define OP_CHANGE(edits, op, kind) edits_find(edits, (edits)->of_op, op, kind)
 #define CALL_CHANGE(edits, call, kind) edits_find(edits, (edits)->of_call, call, kind)
 
-/* The change that a finding's advice comes to. False where there is none to model. */
-bool change_of_cure(const Analysis *analysis, const Finding *finding, Change *change);
-
-/* The second half of a cure whose advice is also to pin memory. False where it is not. */
-bool change_of_pinning(const Finding *finding, Change *change);
+/* The changes that a finding's advice comes to, the main one first. Returns how many: 0 where there is none to model.
+ */
+size_t changes_of_cure(const Analysis *analysis, const Finding *finding, Change cure[MAX_CURE_CHANGES]);
 
 /* As it would be typed. The caller frees it. */
 char *change_describe(const Analysis *analysis, const Change *change);

@@ -242,10 +242,12 @@ char *what_if_run(WhatIf *result, const Analysis *analysis, const Change *change
         return try_changes(result, changes, count);
 
     FOR_EACH (finding, analysis->findings) {
-        Change cure[2];
-        if (!finding->is_warm_up && result->predictions.count < MAX_CURES &&
-            change_of_cure(analysis, finding, &cure[0]))
-            free(try_changes(result, cure, change_of_pinning(finding, &cure[1]) ? 2 : 1));
+        if (finding->is_warm_up || result->predictions.count >= MAX_CURES)
+            continue;
+        Change cure[MAX_CURE_CHANGES];
+        size_t parts = changes_of_cure(analysis, finding, cure);
+        if (parts)
+            free(try_changes(result, cure, parts));
     }
     if (result->predictions.count)
         qsort(result->predictions.items, result->predictions.count, sizeof(Prediction), compare_predictions);

@@ -87,21 +87,22 @@ static int take_option(Request *request, int option, char **argv)
 static int look_up_findings(Request *request, const Analysis *analysis)
 {
     for (size_t i = 0, named = request->count; i < named; i++) {
-        Change *change = &request->changes[i], cure;
+        Change *change = &request->changes[i], cure[MAX_CURE_CHANGES];
         uint64_t number = request->findings[i];
         if (number > analysis->findings.count || (number && analysis->findings.items[number - 1].is_warm_up))
             return cli_fail("the report has no finding %llu", (unsigned long long)number);
         change->finding = number ? &analysis->findings.items[number - 1] : NULL;
         if (change->kind != CHANGE_COUNT)
             continue;
-        if (!change_of_cure(analysis, change->finding, &cure))
+        size_t parts = changes_of_cure(analysis, change->finding, cure);
+        if (!parts)
             return cli_fail("finding %llu has no cure to replay. Name a change before --finding.",
                             (unsigned long long)number);
-        change->kind = cure.kind;
-        change->value = cure.value;
+        change->kind = cure[0].kind;
+        change->value = cure[0].value;
         bool is_narrowed = change->kernel || change->call || change->stream >= 0;
-        if (!is_narrowed && request->count < MAX_CHANGES && change_of_pinning(change->finding, &cure))
-            request->changes[request->count++] = cure;
+        for (size_t part = 1; part < parts && !is_narrowed && request->count < MAX_CHANGES; part++)
+            request->changes[request->count++] = cure[part];
     }
     return 0;
 }

@@ -63,14 +63,14 @@ static char *export_command(const char *path)
     return words_take(&command);
 }
 
-/* `file` holds the report that the user named as `path`. */
-static char *export_with_nsys(const char *path, const char *file, const char *database)
+/* `is_copy`: `path` is a scratch file, which the user cannot be told to export. */
+static char *export_with_nsys(const char *path, bool is_copy, const char *database)
 {
     progress_begin("exporting with nsys", 0);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    char *input = memory_printf("%s%s", *file == '-' ? "./" : "", file);
+    char *input = memory_printf("%s%s", *path == '-' ? "./" : "", path);
     const char *arguments[] = {"nsys",   "export",  "--type", "sqlite", "--output",
                                database, "--quiet", "true",   input,    NULL};
     pid_t child;
@@ -79,12 +79,12 @@ static char *export_with_nsys(const char *path, const char *file, const char *da
     free(input);
     if (!error && waitpid(child, &status, 0) == child && status == 0 && access(database, R_OK) == 0)
         return NULL;
-    char *command = export_command(path == file ? path : "report.nsys-rep");
+    char *command = export_command(is_copy ? "report.nsys-rep" : path);
     char *message = memory_printf(
         "it is a report of Nsight Systems, and %s.%s Export it with an nsys at least as new as "
         "the one that recorded it: %s",
         error ? "nsys is not on the PATH" : "nsys could not export it: it is damaged, or that nsys is too old",
-        path == file ? "" : " Save it, unpacked, as report.nsys-rep.", command);
+        is_copy ? " Save it, unpacked, as report.nsys-rep." : "", command);
     free(command);
     return message;
 }
@@ -99,10 +99,10 @@ static char *read_through_scratch(Trace *trace, const char *path, Source *source
     }
     char *database = memory_printf("%s/trace.sqlite", folder);
     char *report = memory_printf("%s/report.nsys-rep", folder);
-    bool is_report = is_nsys_report(path, source);
-    char *error = source->is_plain_file ? NULL : copy_to_file(source, is_report ? report : database);
+    bool is_report = is_nsys_report(path, source), is_copy = !source->is_plain_file;
+    char *error = is_copy ? copy_to_file(source, is_report ? report : database) : NULL;
     if (is_report && !error && !source->error)
-        error = export_with_nsys(path, source->is_plain_file ? path : report, database);
+        error = export_with_nsys(is_copy ? report : path, is_copy, database);
     if (!error && !source->error)
         error = nsight_read(trace, path, database);
     unlink(database);

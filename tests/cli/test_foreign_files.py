@@ -315,15 +315,11 @@ class Sqlite(Files):
         scratch.mkdir()
         for path in (plain, self.save(gzip.compress(content), "packed"), "-"):
             with self.subTest(path):
-                result = subprocess.run(
-                    [CCSHIM, "report", path],
-                    input=content,
-                    capture_output=True,
-                    env={"PATH": str(self.folder), "TMPDIR": str(scratch)},
-                    check=False,
+                result = ccshim(
+                    "report", path, input=content.decode(), env={"PATH": str(self.folder), "TMPDIR": str(scratch)}
                 )
-                self.assertEqual((result.returncode, result.stderr, list(scratch.iterdir())), (0, b"", []))
-                self.assertIn(b"An event makes", result.stdout)
+                self.assertEqual((result.returncode, result.stderr, list(scratch.iterdir())), (0, "", []))
+                self.assertIn("An event makes", result.stdout)
 
 
 class Outputs(Files):
