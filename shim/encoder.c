@@ -121,7 +121,7 @@ Encoder *encoder_new(void)
         free(encoder);
         return NULL;
     }
-    ZSTD_CCtx_setParameter(encoder->compressor, ZSTD_c_compressionLevel, 1);
+    ZSTD_CCtx_setParameter(encoder->compressor, ZSTD_c_compressionLevel, ZSTD_CLEVEL_DEFAULT);
     ZSTD_CCtx_setParameter(encoder->compressor, ZSTD_c_checksumFlag, 1);
     return encoder;
 }
