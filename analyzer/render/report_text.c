@@ -4,6 +4,7 @@
 #include "render/text.h"
 
 enum {
+    SCREEN_LINES = 50,
     BAR_COLUMNS = 24,
     LEDGER_ROWS = 6,
     FINDINGS_SHOWN = 3,
@@ -176,9 +177,9 @@ static void print_finding(const Screen *screen, const Analysis *analysis, const 
     text_finding_body(screen, analysis, finding);
 }
 
-static void print_findings(const Screen *screen, const Analysis *analysis, bool verbose, size_t gpu_count)
+static void print_findings(const Screen *screen, const Analysis *analysis, bool verbose, size_t limit, bool name_gpu)
 {
-    size_t shown = 0, left = 0, limit = verbose ? VERBOSE_FINDINGS_SHOWN : FINDINGS_SHOWN - (gpu_count > 1);
+    size_t shown = 0, left = 0;
     const Finding *last = NULL;
     FOR_EACH (finding, analysis->findings) {
         const GpuAnalysis *gpu = &analysis->gpus[finding->gpu];
@@ -187,8 +188,7 @@ static void print_findings(const Screen *screen, const Analysis *analysis, bool 
             continue;
         bool says_the_same = !verbose && last && strcmp(last->advice, finding->advice) == 0;
         if (!says_the_same && shown++ < limit)
-            print_finding(screen, analysis, last = finding, (size_t)(finding - analysis->findings.items) + 1,
-                          gpu_count > 1);
+            print_finding(screen, analysis, last = finding, (size_t)(finding - analysis->findings.items) + 1, name_gpu);
         else
             left++;
     }
@@ -232,11 +232,17 @@ static void print_notes(const Screen *screen, const Analysis *analysis)
     free(words.text);
 }
 
-void render_report(const Screen *screen, const Analysis *analysis, bool verbose)
+static size_t count_selected_gpus(const Analysis *analysis)
 {
-    size_t gpu_count = 0, printed = 0;
+    size_t count = 0;
     for (size_t i = 0; i < analysis->trace->gpus.count; i++)
-        gpu_count += analysis->gpus[i].is_selected;
+        count += analysis->gpus[i].is_selected;
+    return count;
+}
+
+static void print_report(const Screen *screen, const Analysis *analysis, bool verbose, size_t most_findings)
+{
+    size_t gpu_count = count_selected_gpus(analysis), printed = 0;
     FOR_EACH (stuck, analysis->stuck) {
         text_wrap(screen, STYLE_WARNING, "Stuck: ", stuck->text);
         fputc('\n', screen->file);
@@ -259,9 +265,47 @@ void render_report(const Screen *screen, const Analysis *analysis, bool verbose)
             print_critical_path(screen, analysis->trace, gpu, verbose);
         }
     }
-    print_findings(screen, analysis, verbose, gpu_count);
+    print_findings(screen, analysis, verbose, most_findings, gpu_count > 1);
     print_notes(screen, analysis);
     for (Index i = 0; verbose && i < analysis->trace->gpus.count; i++)
         if (analysis->gpus[i].is_selected)
             render_tables(screen, analysis, i);
+}
+
+/* The caller frees it. */
+static char *short_report(const Analysis *analysis, bool colour, size_t most_findings)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *file = open_memstream(&text, &size);
+    if (!file)
+        memory_exhausted();
+    print_report(&(Screen){file, colour}, analysis, false, most_findings);
+    if (fclose(file) != 0)
+        memory_exhausted();
+    return text;
+}
+
+static size_t count_lines(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += *text == '\n';
+    return count;
+}
+
+void render_report(const Screen *screen, const Analysis *analysis, bool verbose)
+{
+    if (verbose) {
+        print_report(screen, analysis, true, VERBOSE_FINDINGS_SHOWN);
+        return;
+    }
+    size_t most_findings = FINDINGS_SHOWN - (count_selected_gpus(analysis) > 1);
+    char *text = short_report(analysis, screen->colour, most_findings);
+    while (count_lines(text) > SCREEN_LINES && most_findings > 1) {
+        free(text);
+        text = short_report(analysis, screen->colour, --most_findings);
+    }
+    fputs(text, screen->file);
+    free(text);
 }

@@ -63,6 +63,10 @@ class Public(unittest.TestCase):
             [b["start_ns"] < a["end_ns"] and a["grid"] is None for a, b in zip(kernels[::2], kernels[1::2])], [True] * 3
         )
 
+    def test_every_report_fits_a_screen(self):
+        for path in [*TRACES.glob("public/*.json.gz"), *TRACES.glob("public/*.sqlite")]:
+            self.assertLessEqual(len(ccshim("report", path).stdout.splitlines()), 50, path.name)
+
     def test_exposed_communication_is_found(self):
         for name in ("hta_v100_largest", "hta_a100_diff_control", "hta_v100_diff_test"):
             findings = json_of("report", TRACES / f"public/{name}.json.gz")["findings"]
