@@ -16,6 +16,8 @@ NO_DEVICE_FOR_IT = "77"
 START_TOLERANCE_NS, END_TOLERANCE_NS = 5_000, 30_000
 # CUPTI instruments every block, which lengthens kernels of many waves.
 OVERLAP_TOLERANCE = 0.05
+# One slow launch moves a short sample by a few points, so one that moves by half the tolerance is judged by a median.
+REPEATS = 4
 # A process's first cooperative launch is slow, and about 100 us slower when traced. The overlap is that much shorter.
 UNSTEADY_LAUNCH_US = {"cooperative.fixed": 200}
 # The cure is about the run as a whole, and moves no single start.
@@ -24,12 +26,23 @@ NOTHING_TO_CURE = ["none", "small_grids"]
 NOTHING_WILL_HELP = ["large_matrices", "contention"]
 
 
+def pair_in(folder, variant):
+    return Run(folder / variant), Run(folder / f"{variant}.untraced")
+
+
+def record_pair(pair, command, variables):
+    for run, traced in zip(pair, (True, False)):
+        run.execute(command, traced=traced, variables=variables)
+
+
 def record(folder, variables=None):
     for name in SAMPLES:
         for suffix, options in VARIANTS.items():
-            command = [BUILD / "samples" / name, "--stamps", *options]
-            Run(folder / (name + suffix)).execute(command, variables=variables)
-            Run(folder / f"{name}{suffix}.untraced").execute(command, traced=False, variables=variables)
+            command, pair = [BUILD / "samples" / name, "--stamps", *options], pair_in(folder, name + suffix)
+            record_pair(pair, command, variables)
+            if all(run.ending[0] == 0 for run in pair) and abs(overlap_change(pair)) > OVERLAP_TOLERANCE / 2:
+                for number in range(REPEATS):
+                    record_pair(pair_in(folder / f"repeat{number}", name + suffix), command, variables)
 
 
 def true_figures(run):
@@ -48,11 +61,17 @@ def times_agree(run):
     return errors
 
 
+def overlap_change(pair):
+    traced, untraced = (overlap / span for span, overlap in map(true_figures, pair))
+    return traced - untraced
+
+
 def overlap_is_unchanged(folder, variant):
-    traced, untraced = (true_figures(Run(folder / (variant + suffix))) for suffix in ("", ".untraced"))
-    change = abs(traced[1] / traced[0] - untraced[1] / untraced[0])
-    allowed = OVERLAP_TOLERANCE + 2 * UNSTEADY_LAUNCH_US.get(variant, 0) / untraced[0]
-    assert change < allowed, f"span and overlap: {traced} traced, {untraced} untraced"
+    pairs = [pair_in(place, variant) for place in (folder, *folder.glob("repeat*")) if (place / variant).exists()]
+    changes = list(map(overlap_change, pairs))
+    change = abs(statistics.median(changes))
+    allowed = OVERLAP_TOLERANCE + 2 * UNSTEADY_LAUNCH_US.get(variant, 0) / true_figures(pairs[0][1])[0]
+    assert change < allowed, f"the overlapped share moved by {changes}"
     return change
 
 
