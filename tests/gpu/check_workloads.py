@@ -17,8 +17,8 @@ WORKLOADS = {
     "cupy": [sys.executable, SCRIPTS / "cupy_solver.py"],
     "jax": [sys.executable, SCRIPTS / "jax_training.py"],
 }
-# What --fixed does, in the words of the top finding.
-ADVICE_TAKEN = {"training": ".item()", "decoding": "torch.cuda.graph", "thrust": "par_nosync"}
+# What --fixed does, in the words of the top finding. Which of training's two comes first depends on the host's speed.
+ADVICE_TAKEN = {"training": [".item()", "pin_memory=True"], "decoding": ["torch.cuda.graph"], "thrust": ["par_nosync"]}
 SCREEN_LINES, SCREEN_COLUMNS, TIMED_RUNS = 50, 100, 3
 
 
@@ -44,9 +44,9 @@ def explained(run):
     return f"{device['kernels']:,} kernels, {unexplained:.2%} unexplained, top finding {result['findings'][0]['cause']}"
 
 
-def advice_wins(folder, name, words):
+def advice_wins(folder, name, cures):
     advice = report(*Run(folder / name).traces)["findings"][0]["advice"]
-    assert words in advice, advice
+    assert any(cure in advice for cure in cures), advice
     before, after = (
         statistics.median(Run(run).numbers("seconds")[0][0] for run in folder.glob(f"{name}.{when}.*"))
         for when in ("before", "after")
@@ -58,5 +58,5 @@ def advice_wins(folder, name, words):
 def checks(folder):
     for name in WORKLOADS:
         yield name, partial(explained, Run(folder / name))
-    for name, words in ADVICE_TAKEN.items():
-        yield f"{name}, advice taken", partial(advice_wins, folder, name, words)
+    for name, cures in ADVICE_TAKEN.items():
+        yield f"{name}, advice taken", partial(advice_wins, folder, name, cures)
