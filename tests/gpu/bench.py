@@ -114,15 +114,15 @@ def pytorch(folder):
 
 
 def memory(folder):
-    def resident(mode):
-        command = [*MODES[mode], PROGRAMS / "hazards", "flood", "20"]
+    def resident(prefix):
+        command = [*prefix, PROGRAMS / "hazards", "flood", "20"]
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         return [int(size) / 2**20 for size in re.findall(r"memory (\d+)", result.stdout)], result.stderr
 
     print("\nResident MiB after 1, 2, 5, 10 and 20 million kernels:")
+    modes = {"CUPTI, kernels only": BARE, "CUPTI with copies": [*BARE, "BARE_COPIES=1"], "ccshim": MODES["ccshim"]}
     with ThreadPoolExecutor() as pool:
-        modes = ["CUPTI, kernels only", "ccshim"]
-        for mode, (sizes, message) in zip(modes, pool.map(resident, modes)):
+        for mode, (sizes, message) in zip(modes, pool.map(resident, modes.values())):
             figures = "".join(f"{sizes[millions - 1]:7.1f}" for millions in (1, 2, 5, 10, 20))
             print(f"  {mode:22}{figures}  {message.split('. Read')[0]}")
 

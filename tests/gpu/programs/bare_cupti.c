@@ -1,5 +1,6 @@
 /* The least that a CUPTI client can cost: kernel activity, thrown away. With BARE_CALLBACK set, it also reads
- * the clock at both ends of each launch. Load it with CUDA_INJECTION64_PATH. */
+ * the clock at both ends of each launch; with BARE_COPIES, it also takes copies and sets. Load it with
+ * CUDA_INJECTION64_PATH. */
 #include <cupti.h>
 #include <stdlib.h>
 #include <time.h>
@@ -36,11 +37,16 @@ static int watch_launches(void)
            cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx);
 }
 
+static int take_copies(void)
+{
+    return cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY) || cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET);
+}
+
 int InitializeInjection(void);
 int InitializeInjection(void)
 {
     if ((getenv("BARE_CALLBACK") && watch_launches()) || cuptiActivityRegisterCallbacks(give_buffer, drop_buffer) ||
-        cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
+        cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) || (getenv("BARE_COPIES") && take_copies()))
         abort(); /* or the benchmark would time an untraced run */
     return 1;
 }
