@@ -70,7 +70,5 @@ class Workloads(unittest.TestCase):
 
     def test_every_report_fits_a_screen(self):
         for path in FIXTURES.rglob("*.cctrace"):
-            lines = output_of("report", path).splitlines()
             with self.subTest(path.name):
-                self.assertLessEqual(len(lines), 50)
-                self.assertLessEqual(max(map(len, lines)), 100)
+                expectations.check_fits_a_screen(output_of("report", path))

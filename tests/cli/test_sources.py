@@ -65,7 +65,8 @@ class Public(unittest.TestCase):
 
     def test_every_report_fits_a_screen(self):
         for path in [*TRACES.glob("public/*.json.gz"), *TRACES.glob("public/*.sqlite")]:
-            self.assertLessEqual(len(ccshim("report", path).stdout.splitlines()), 50, path.name)
+            with self.subTest(path.name):
+                expectations.check_fits_a_screen(ccshim("report", path).stdout)
 
     def test_exposed_communication_is_found(self):
         for name in ("hta_v100_largest", "hta_a100_diff_control", "hta_v100_diff_test"):

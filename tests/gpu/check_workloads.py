@@ -4,6 +4,7 @@ import statistics
 import sys
 from functools import partial
 
+import expectations
 from product import BUILD, ROOT, output_of, report
 from runs import Run
 
@@ -19,7 +20,7 @@ WORKLOADS = {
 }
 # What --fixed does, in the words of the top finding. Which of training's two comes first depends on the host's speed.
 ADVICE_TAKEN = {"training": [".item()", "pin_memory=True"], "decoding": ["torch.cuda.graph"], "thrust": ["par_nosync"]}
-SCREEN_LINES, SCREEN_COLUMNS, TIMED_RUNS = 50, 100, 3
+TIMED_RUNS = 3
 
 
 def record(folder):
@@ -33,12 +34,12 @@ def record(folder):
 
 def explained(run):
     assert run.numbers("seconds")
-    result, text = report(*run.traces), output_of("report", *run.traces).splitlines()
+    result = report(*run.traces)
     (device,) = result["devices"]
     unexplained = sum(entry["ns"] for entry in device["ledger"] if entry["cause"] == "unexplained") / device["span_ns"]
     assert result["complete"] and result["lost_records"] == 0, result["warnings"]
     assert unexplained < 0.02, f"{unexplained:.1%} unexplained"
-    assert len(text) <= SCREEN_LINES and max(map(len, text)) <= SCREEN_COLUMNS
+    expectations.check_fits_a_screen(output_of("report", *run.traces))
     risky = [finding["advice"] for finding in result["findings"] if finding["needs_independence"]]
     assert all("race" in advice or advice.startswith("none") for advice in risky)
     return f"{device['kernels']:,} kernels, {unexplained:.2%} unexplained, top finding {result['findings'][0]['cause']}"

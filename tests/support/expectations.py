@@ -102,3 +102,9 @@ def check_agreement(ours, theirs):
     assert found["cause"] != "unexplained" or result["source_note"]
     assert found["cause"] != "resources" or found["detail"] == expected["detail"], found
     return f"{found['cause']}, {found['confidence']}"
+
+
+def check_fits_a_screen(text):
+    lines = text.splitlines()
+    assert 0 < len(lines) <= 50, f"{len(lines)} lines"
+    assert max(map(len, lines)) <= 100, max(lines, key=len)
