@@ -95,8 +95,9 @@ def first_start(result):
 
 
 def counterfactual(folder, name):
-    before, after = (report(*Run(folder / (name + suffix)).traces) for suffix in VARIANTS)
-    spans = [true_figures(Run(folder / f"{name}{suffix}.untraced"))[0] for suffix in VARIANTS]
+    pairs = [pair_in(folder, name + suffix) for suffix in VARIANTS]
+    before, after = (report(*traced.traces) for traced, _ in pairs)
+    spans = [true_figures(untraced)[0] for _, untraced in pairs]
     if name in NOTHING_WILL_HELP:
         assert abs(spans[0] - spans[1]) < 0.05 * spans[0], spans
         if name in VERDICTS:
