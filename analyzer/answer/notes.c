@@ -28,49 +28,35 @@ char *notes_of_stuck_call(const Trace *trace, const StuckCall *stuck)
     return words_take(&words);
 }
 
-static const char *remedy_for(SourceKind source, bool lacks_events, bool lacks_graph_edges)
+static const char *remedy_for(const Tracer *tracer, bool lacks_events, bool lacks_graph_edges)
 {
-    if (source == SOURCE_CCSHIM)
-        return NULL;
-    if (source == SOURCE_XLA)
-        return "This trace lacks the waits between streams and the edges of graphs, so those are inferred or "
-               "unexplained. ccshim run records them.";
-    if (lacks_events && source == SOURCE_NSIGHT)
-        return "This trace does not say which work each event wait is for. nsys profile --cuda-event-trace=true "
-               "records that, though it can itself serialise streams; ccshim run records it without.";
-    if (lacks_events)
-        return "This trace does not say which work each event wait is for. ccshim run records that, and so do some "
-               "versions of torch.profiler with experimental_config=_ExperimentalConfig(enable_cuda_sync_events=True).";
-    if (lacks_graph_edges)
-        return "This trace lacks the edges of graphs, so those are inferred. ccshim run records them.";
-    return source == SOURCE_NSIGHT ? "This trace lacks hardware queues and the arguments of calls, which may account "
-                                     "for what is unexplained. ccshim run records them."
-                                   : "This trace lacks stream flags, hardware queues and the arguments of calls, which "
-                                     "may account for what is unexplained. ccshim run records them.";
+    if (lacks_events && tracer->lacks_events)
+        return tracer->lacks_events;
+    return lacks_graph_edges && tracer->lacks_graph_edges ? tracer->lacks_graph_edges : tracer->lacks;
 }
 
 const char *notes_of_source(const Schedule *schedule)
 {
     const Trace *trace = schedule->trace;
-    SourceKind source = SOURCE_CCSHIM;
+    const Tracer *tracer = NULL;
     bool lacks_events = false, lacks_graph_edges = false, lacks_optix = false;
     for (Index i = 0; i < trace->ops.count; i++) {
         const Verdict *verdict = &schedule->verdicts[i];
-        SourceKind own = op_process(trace, trace_op(schedule->trace, i))->source;
+        const Tracer *own = op_process(trace, trace_op(schedule->trace, i))->other_tracer;
         if (op_signature(trace, trace_op(trace, i))->is_optix) {
             lacks_optix |= verdict->reason.cause == CAUSE_UNEXPLAINED;
             continue;
         }
-        if (own == SOURCE_CCSHIM || (verdict->reason.cause != CAUSE_UNEXPLAINED && !verdict->order_is_inferred))
+        if (!own || (verdict->reason.cause != CAUSE_UNEXPLAINED && !verdict->order_is_inferred))
             continue;
-        source = own;
+        tracer = own;
         lacks_events |= verdict->follows_blind_wait;
         lacks_graph_edges |= verdict->reason.cause == CAUSE_GRAPH_EDGE;
     }
-    if (lacks_optix && source == SOURCE_CCSHIM)
+    if (lacks_optix && !tracer)
         return "CUPTI gives no tool the call or the shape of an OptiX launch, which may account for what is "
                "unexplained.";
-    return remedy_for(source, lacks_events, lacks_graph_edges);
+    return tracer ? remedy_for(tracer, lacks_events, lacks_graph_edges) : NULL;
 }
 
 char *notes_of_blind_spots(const Trace *trace)

@@ -74,7 +74,7 @@ static void list_assumptions(const WhatIf *result, Prediction *prediction)
         if (signature->is_communication)
             assume(prediction, "Communication takes as long as it did, although that depends on the other ranks.");
     FOR_EACH (process, trace->processes)
-        if (process->source != SOURCE_CCSHIM)
+        if (process->other_tracer)
             assume(prediction, "This source lacks some orders between streams. One that held nothing up in the trace "
                                "is not replayed.");
     if (share_of(result->carried, result->measured) >= TIME_DOUBT)

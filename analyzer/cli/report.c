@@ -64,8 +64,8 @@ static const char *how_to_get_stacks(const Trace *trace)
     FOR_EACH (process, trace->processes) {
         if (process->is_blind[CCT_BLIND_PYTHON_VERSION])
             return "ccshim cannot read the frames of its version of Python.";
-        if (process->source == SOURCE_PYTORCH)
-            return "Profile with with_stack=True, or record with ccshim run.";
+        if (process->other_tracer && process->other_tracer->how_to_get_stacks)
+            return process->other_tracer->how_to_get_stacks;
     }
     return "Record it with ccshim run.";
 }

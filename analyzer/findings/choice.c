@@ -1,58 +1,21 @@
 #include "findings/choice.h"
 
-#include "base/words.h"
+#include "findings/circumstances.h"
 #include "findings/stall_advice.h"
-#include "trace/calls.h"
 
-typedef enum {
-    FULL = 1 << 0,       /* the blocker keeps the waiter out anyway */
-    SMALL_WORK = 1 << 1, /* something much smaller than its blocker waits */
-    BUS_COPY = 1 << 2,   /* the waiter or the blocker is an upload or a download */
-    PAGEABLE = 1 << 3,   /* the call, or else the waiter or the blocker, copies pageable memory */
-    MIXED = 1 << 4,
-    OPTIX = 1 << 5,
-    ONE_QUEUE = 1 << 6, /* one connection; or for a copy, one engine */
-    FRAMEWORK = 1 << 7,
-    LIBRARY = 1 << 8, /* the waiter's grid is not the user's to change */
-    NO_BLOCKER = 1 << 9,
-    LOADS_CODE = 1 << 10,
-    OUT_OF_SLOTS = 1 << 11, /* this and the next: the blocker has filled the GPU at half its warps or fewer */
-    OUT_OF_STORAGE = 1 << 12,
-    LONG_PAUSES = 1 << 13,  /* the GPU waits far longer for each late launch than a launch takes */
-    LONG_WAITER = 1 << 14,  /* it runs far longer than a launch takes */
-    FEW_LAUNCHES = 1 << 15, /* are late: a graph would cost more to build than it saves */
-    NO_LIMITS = 1 << 16,
-    BUS_FULL = 1 << 17,
-    PARTITION = 1 << 18,
-    PROGRAMMATIC = 1 << 19,
-    DEVICE_MEMORY = 1 << 20, /* this and the next two: what the call is */
-    PINNED_MEMORY = 1 << 21,
-    BLOCKING_COPY = 1 << 22,
-    HELD = 1 << 23, /* by another thread's call */
-    ISSUES_WORK = 1 << 24,
-    COPY_WAITS = 1 << 25,
-    HAS_GRID = 1 << 26,     /* the detector has one to suggest */
-    COMMUNICATES = 1 << 27, /* the waiter */
-    UNCLEAR_DATA = 1 << 28,
-    RELOADS_CODE = 1 << 29, /* the call loads or unloads code, in a program that keeps doing both */
-} Circumstance;
-#define ROLE(name) ((uint64_t)ROLE_##name << 32) /* that of the call, as a circumstance */
-
-#define LONG_PAUSE (100 * MICROSECOND) /* twenty launches' time */
-#define LOW_OCCUPANCY 0.5              /* of an SM's warps */
-#define LIBRARY_KERNELS \
-    "cutlass,cublas,cudnn,cufft,cusparse,cusolver,nvjet,xmma,cub::,thrust::,gemm_,gemv,_sgemm,_dgemm,_hgemm"
 enum {
-    LEAST_FOR_GRAPH = 4, /* late launches */
-    LANES = 4,           /* streams for like kernels, which are probably one loop over several inputs */
-    BRANCHES = 2         /* for unlike ones, of which fewer are independent */
+    LANES = 4,   /* streams for like kernels, which are probably one loop over several inputs */
+    BRANCHES = 2 /* for unlike ones, of which fewer are independent */
 };
 
 #define ANY_CAUSE CAUSE_COUNT
+#define ANY_CALL (CAUSE_COUNT + 1) /* the causes that blame one call */
+#define ANY_ROOM (CAUSE_COUNT + 2)
 
-/* Of the rules that fit, the first with a title gives the title, and the first with a cure the cure. */
+/* Of the rules that fit, the first with a title gives the title, and the first with a cure the cure. After these rules
+ * come the cases in the rows of cures, and last the row of the cause. */
 typedef struct {
-    Cause cause;
+    unsigned cause;
     uint64_t circumstances;
     const char *title;
     CureKind cure;
@@ -62,14 +25,8 @@ typedef struct {
 // clang-format off
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 static const Rule rules[] = {
-    {CAUSE_NONE, 0, "Nothing held {waiter}"},
     {ANY_CAUSE, 0, "Exposed communication: {waiter} waits for {blocker}", CURE_COMMUNICATION, DETAIL_EXPOSED_COMMUNICATION},
     {CAUSE_UNEXPLAINED, 0, "A wait outlasts all recorded work, so some is missing", CURE_WORK_MISSING, DETAIL_WORK_MISSING},
-    {CAUSE_UNEXPLAINED, OPTIX, NULL, CURE_OPTIX},
-    {CAUSE_UNEXPLAINED, 0, NULL, CURE_RECORD_WITH_US, DETAIL_SOURCE_LACKS},
-    {CAUSE_UNEXPLAINED, 0, NULL, CURE_RECORD_AGAIN, DETAIL_RECORDS_LOST},
-    {CAUSE_UNEXPLAINED, 0, "{waiter} starts late, and the trace does not show why", CURE_UNEXPLAINED},
-    {CAUSE_TRACER, 0, "Recording itself delays {waiter}", CURE_TRACER},
 
     /* The host. What a call is decides its cure, whichever way it held the host. */
     {ANY_CAUSE, HELD, "{call} on another thread holds this one's calls"},
@@ -85,31 +42,21 @@ static const Rule rules[] = {
     {CAUSE_LAUNCH_LATENCY, LONG_PAUSES, "The host's own work between launches leaves the GPU idle"},
     {CAUSE_LAUNCH_LATENCY, FEW_LAUNCHES, "The GPU waits for the host's launches", CURE_FEW_LAUNCHES},
     {CAUSE_LAUNCH_LATENCY, LONG_WAITER, "The GPU waits for the host's launches"},
-    {CAUSE_LAUNCH_LATENCY, 0, "The host cannot launch as fast as kernels end", CURE_GRAPH},
-    {CAUSE_HOST_GAP, 0, "The host is busy elsewhere before it launches {waiter}", CURE_MOVE_HOST_WORK},
-    {CAUSE_LAUNCH_QUEUE_FULL, 0, "A full launch queue holds the host before {waiter}", CURE_ISSUE_IN_TURN},
-    {ANY_CAUSE, RELOADS_CODE, "Code is loaded and unloaded again and again ({call})", CURE_KEEP_CODE},
-    {CAUSE_LAZY_LOADING, 0, "Loading code on first use makes {waiter} wait for {blocker}", CURE_PRELOAD},
+    {ANY_CALL, RELOADS_CODE, "Code is loaded and unloaded again and again ({call})", CURE_KEEP_CODE},
     {CAUSE_SLOW_CALL, LOADS_CODE, "Loading code on first use delays {waiter}", CURE_PRELOAD},
-    {ANY_CAUSE, ROLE(READ_BACK), "A read-back ({call}) holds the host until the GPU catches up"},
-    {ANY_CAUSE, ROLE(UPLOAD), "An upload ({call}) holds the host"},
-    {ANY_CAUSE, ROLE(CLOSES_STEP) | PAGEABLE, NULL, CURE_PIN},
-    {ANY_CAUSE, ROLE(CLOSES_STEP), "{call} empties the GPU at the end of each step", CURE_OVERLAP_STEPS},
-    {ANY_CAUSE, ROLE(READ_BACK) | ROLE(BULK) | PAGEABLE | FRAMEWORK, NULL, CURE_PIN},
-    {ANY_CAUSE, ROLE(READ_BACK) | FRAMEWORK, NULL, CURE_READ_LESS},
-    {ANY_CAUSE, ROLE(UPLOAD) | FRAMEWORK, NULL, CURE_PIN_UPLOADS},
-    {ANY_CAUSE, ROLE(READ_BACK) | BLOCKING_COPY, NULL, CURE_READ_LATER},
-    {ANY_CAUSE, BLOCKING_COPY, NULL, CURE_ASYNC_COPY},
+    {ANY_CALL, ROLE(READ_BACK), "A read-back ({call}) holds the host until the GPU catches up"},
+    {ANY_CALL, ROLE(UPLOAD), "An upload ({call}) holds the host"},
+    {ANY_CALL, ROLE(CLOSES_STEP) | PAGEABLE, NULL, CURE_PIN},
+    {ANY_CALL, ROLE(CLOSES_STEP), "{call} empties the GPU at the end of each step", CURE_OVERLAP_STEPS},
+    {ANY_CALL, ROLE(READ_BACK) | ROLE(BULK) | PAGEABLE | FRAMEWORK, NULL, CURE_PIN},
+    {ANY_CALL, ROLE(READ_BACK) | FRAMEWORK, NULL, CURE_READ_LESS},
+    {ANY_CALL, ROLE(UPLOAD) | FRAMEWORK, NULL, CURE_PIN_UPLOADS},
+    {ANY_CALL, ROLE(READ_BACK) | BLOCKING_COPY, NULL, CURE_READ_LATER},
+    {ANY_CALL, BLOCKING_COPY, NULL, CURE_ASYNC_COPY},
     {CAUSE_HOST_SYNC, ROLE(READ_BACK), NULL, CURE_READ_LESS},
     {CAUSE_HOST_SYNC, ROLE(UPLOAD), NULL, CURE_PIN_UPLOADS},
-    {ANY_CAUSE, ISSUES_WORK | PAGEABLE, NULL, CURE_PIN},
-    {CAUSE_HOST_SYNC, ROLE(HANDS_OVER), NULL, CURE_STREAM_WAIT},
+    {ANY_CALL, ISSUES_WORK | PAGEABLE, NULL, CURE_PIN},
     {CAUSE_HOST_SYNC, NO_BLOCKER, "{call} holds the host before it launches {waiter}"},
-    {CAUSE_HOST_SYNC, 0, "{call} holds the host until {blocker} ends", CURE_WAIT_LATER},
-    {CAUSE_IMPLICIT_SYNC, ISSUES_WORK, NULL, CURE_UNEXPLAINED},
-    {CAUSE_IMPLICIT_SYNC, 0, "{call} holds the host until {blocker} ends", CURE_CALL_LATER},
-    {CAUSE_SLOW_CALL, ISSUES_WORK, NULL, CURE_SLOW_LAUNCH},
-    {CAUSE_SLOW_CALL, 0, "{call} is slow, and delays {waiter}", CURE_CALL_ONCE},
 
     /* Order. */
     {CAUSE_SAME_STREAM, 0, "Many small copies cost more to start than to move", CURE_BATCH_COPIES, DETAIL_SMALL_COPIES},
@@ -134,28 +81,17 @@ static const Rule rules[] = {
     {CAUSE_GRAPH_EDGE, MIXED | NO_LIMITS, "Kernels run one after another in a graph"},
     {CAUSE_SAME_STREAM, MIXED, "Kernels that leave room run one after another on {stream}"},
     {CAUSE_GRAPH_EDGE, MIXED, "Kernels that leave room run one after another in a graph"},
-    {CAUSE_SAME_STREAM, 0, "{waiter} follows {blocker} on {stream}", CURE_MORE_STREAMS},
-    {CAUSE_GRAPH_EDGE, 0, "A graph edge makes {waiter} wait for {blocker}", CURE_MORE_BRANCHES},
-    {CAUSE_DEFAULT_STREAM, 0, "The default stream makes {waiter} wait for {blocker}", CURE_OWN_STREAM},
     {CAUSE_EVENT_WAIT, 0, "A wait on memory holds the stream of {waiter}", CURE_DROP_MEMORY_WAIT, DETAIL_MEMORY_WAIT},
     {CAUSE_EVENT_WAIT, 0, "{waiter} gets memory from the pool that is freed only after {blocker}", CURE_ROOMIER_POOL,
      DETAIL_POOL_REUSE},
     {CAUSE_EVENT_WAIT, NO_BLOCKER, "An event makes {waiter} wait for work that leaves no record"},
     {CAUSE_EVENT_WAIT, COMMUNICATES, NULL, CURE_SENDS_THE_RESULT},
     {CAUSE_EVENT_WAIT, BUS_COPY, NULL, CURE_NEEDS_THE_COPY},
-    {CAUSE_EVENT_WAIT, 0, "An event makes {waiter} wait for {blocker}", CURE_DROP_EVENT},
-    {CAUSE_HOST_FUNCTION, 0, "A host function holds the stream of {waiter}", CURE_MOVE_HOST_FUNCTION},
 
     /* Queues and room. */
     {CAUSE_HARDWARE_QUEUE, 0, "A timed event after {blocker} holds the hardware queue of {waiter}", CURE_UNTIMED_EVENT,
      DETAIL_TIMED_EVENT},
-    {CAUSE_HARDWARE_QUEUE, ONE_QUEUE, NULL, CURE_ONE_CONNECTION},
-    {CAUSE_HARDWARE_QUEUE, 0, "{waiter} shares a hardware queue with {blocker}, which waits", CURE_CONNECTIONS},
-    {CAUSE_COPY_ENGINE, SMALL_WORK, NULL, CURE_COPY_FIRST},
-    {CAUSE_COPY_ENGINE, ONE_QUEUE, NULL, CURE_UPLOADS_FIRST},
-    {CAUSE_COPY_ENGINE, 0, "One {waiter} queues behind another stream's {blocker}", CURE_BUS_FULL},
-    {CAUSE_TIME_SLICE, 0, "Contexts take turns on the GPU, and only seem to overlap", CURE_ONE_PROCESS},
-    {ANY_CAUSE, SMALL_WORK | COPY_WAITS, "A {waiter} needs SMs, and waits behind {blocker}", CURE_LAUNCH_FIRST},
+    {ANY_ROOM, SMALL_WORK | COPY_WAITS, "A {waiter} needs SMs, and waits behind {blocker}", CURE_LAUNCH_FIRST},
     {CAUSE_RESOURCES, 0, "{waiter} needs a larger shared memory carveout than {blocker} has", CURE_CARVEOUT, DETAIL_CARVEOUT},
     {CAUSE_RESOURCES, 0, "The GPU already runs as many kernels as it can", CURE_FEWER_KERNELS, DETAIL_GRID_LIMIT},
     {CAUSE_RESOURCES, 0, "{waiter} is cooperative, and needs room for all its blocks", CURE_SMALLER_COOPERATIVE,
@@ -164,100 +100,15 @@ static const Rule rules[] = {
     {CAUSE_RESOURCES, SMALL_WORK, NULL, CURE_PRIORITY},
     {CAUSE_RESOURCES, PARTITION, NULL, CURE_PARTITION_FULL},
     {CAUSE_RESOURCES, LIBRARY, NULL, CURE_GPU_FULL},
-    {CAUSE_RESOURCES, OUT_OF_SLOTS, NULL, CURE_LARGER_BLOCKS},
-    {CAUSE_RESOURCES, OUT_OF_STORAGE, NULL, CURE_SMALLER_FOOTPRINT},
-    {CAUSE_RESOURCES, 0, "{blocker} leaves no room for {waiter} ({detail})", CURE_GPU_FULL},
-    {CAUSE_HEAD_OF_LINE, 0, "{waiter} would fit, but is behind the waiting blocks of {blocker}", CURE_PRIORITY},
 
     /* Findings that explain no late start. */
     {CAUSE_CONTENTION, LIBRARY, NULL, CURE_EXPECT_LITTLE},
     {CAUSE_CONTENTION, HAS_GRID, "{blocker} takes some SMs, so {waiter} needs an extra wave", CURE_FIT_GRID},
-    {CAUSE_CONTENTION, 0, "{waiter} runs slower beside {blocker}", CURE_EXPECT_LITTLE},
     {CAUSE_UNDERFILLED, 0, "The partition of {waiter} is full, while other SMs stay empty", CURE_REPARTITION, DETAIL_PARTITION},
     {CAUSE_UNDERFILLED, LIBRARY, NULL, CURE_LARGER_BATCH},
-    {CAUSE_UNDERFILLED, 0, "{waiter} leaves most SMs empty", CURE_MORE_BLOCKS},
     {CAUSE_TAIL, LIBRARY, NULL, CURE_LARGER_BATCH},
-    {CAUSE_TAIL, 0, "The last wave of {waiter} leaves most SMs empty", CURE_WHOLE_WAVES},
-    {CAUSE_PAGE_FAULTS, 0, "{waiter} waits for page migrations of managed memory", CURE_PREFETCH},
 };
 // clang-format on
-
-static unsigned when(bool holds, unsigned circumstance)
-{
-    return holds ? circumstance : 0;
-}
-
-static uint64_t circumstances_of_call(const Facts *facts, const Finding *finding)
-{
-    const Trace *trace = facts->trace;
-    const Call *call = &trace->calls.items[finding->culprit];
-    unsigned roles = facts->roles->of_call[finding->culprit];
-    bool is_plain_memory = call->kind >= CCT_CALL_ALLOC && call->kind <= CCT_CALL_FREE;
-    return (uint64_t)roles << 32 | when(roles & ROLE_PAGEABLE, PAGEABLE) |
-           when(facts->roles->reloads_code && call_is(trace, call, CALL_LOADS_CODE | CALL_UNLOADS_CODE), RELOADS_CODE) |
-           when(call->loaded_code || call_is(trace, call, CALL_LOADS_CODE), LOADS_CODE) |
-           when(is_plain_memory && call_is(trace, call, CALL_ALLOCATES_DEVICE | CALL_FREES_DEVICE), DEVICE_MEMORY) |
-           when(is_plain_memory &&
-                    call_is(trace, call, CALL_ALLOCATES_PINNED | CALL_REGISTERS_PINNED | CALL_FREES_PINNED),
-                PINNED_MEMORY) |
-           when(call->kind == CCT_CALL_COPY_BLOCKING, BLOCKING_COPY) | when(call_issues_work(call), ISSUES_WORK) |
-           when(finding->reason.call != NONE && finding->culprit != finding->reason.call, HELD);
-}
-
-static unsigned circumstances_of_wait(const Trace *trace, const Finding *finding)
-{
-    const Op *ops[] = {trace_op(trace, finding->waiter), trace_op(trace, finding->reason.blocker)};
-    unsigned found = 0;
-    for (size_t i = 0; i < COUNT_OF(ops); i++)
-        found |= when(signature_crosses_the_bus(op_signature(trace, ops[i])), BUS_COPY) |
-                 when(op_signature(trace, ops[i])->is_pageable, PAGEABLE);
-    if (found)
-        return found;
-    if (trace_footprint(trace, finding->reason.blocker)->occupancy.fraction <= LOW_OCCUPANCY)
-        found |= finding->reason.resources & 1U << RESOURCE_BLOCK_SLOTS ? OUT_OF_SLOTS : OUT_OF_STORAGE;
-    return found | when(trace_is_shut_out(trace, finding->reason.blocker, finding->waiter), FULL);
-}
-
-static bool has_kernels(const Trace *trace, const Op *op)
-{
-    for (const Op *other = trace->ops.items; other < trace->ops.items + trace->ops.count; other++)
-        if (other->stream == op->stream && other->is_kernel)
-            return true;
-    return false;
-}
-
-static uint64_t find_circumstances(const Facts *facts, const Finding *finding)
-{
-    const Trace *trace = facts->trace;
-    const Op *waiter = trace_op(trace, finding->waiter);
-    const Process *process = op_process(trace, waiter);
-    bool is_copy = !op_computes(trace, waiter), is_chain = cause_is_chain((Cause)finding->reason.cause);
-    unsigned found =
-        when(finding->delays_small_work, SMALL_WORK) | when(finding->is_mixed, MIXED) |
-        when(finding->is_programmatic, PROGRAMMATIC) |
-        when(!finding->is_warm_up && ledger_bus_is_full(&facts->ledgers[finding->gpu]), BUS_FULL) |
-        when(!trace->gpus.items[waiter->gpu].limits.sms, NO_LIMITS) |
-        when(finding->ns > LONG_PAUSE * (Time)finding->count, LONG_PAUSES) |
-        when(waiter->end - waiter->start > LONG_PAUSE, LONG_WAITER) |
-        when(finding->count < LEAST_FOR_GRAPH && finding->ns < LONG_PAUSE * (Time)finding->count, FEW_LAUNCHES) |
-        when(op_signature(trace, waiter)->is_optix, OPTIX) |
-        when(op_signature(trace, waiter)->is_communication, COMMUNICATES) |
-        when(finding->reason.cause == CAUSE_COPY_ENGINE ? trace->gpus.items[waiter->gpu].copy_engines == 1
-                                                        : !strcmp(trace_text(trace, process->connections), "1"),
-             ONE_QUEUE) |
-        when(process->framework, FRAMEWORK) | when(finding->reason.blocker == NONE, NO_BLOCKER) |
-        when(process->framework ||
-                 words_list_matches(LIBRARY_KERNELS, trace_text(trace, op_signature(trace, waiter)->name)),
-             LIBRARY) |
-        when(trace_footprint(trace, finding->waiter)->is_in_partition, PARTITION) |
-        when(finding->values[0] > 0, HAS_GRID) |
-        when(facts_have_role(facts, waiter->call, ROLE_MAY_BE_NEW_DATA), UNCLEAR_DATA) |
-        when(is_copy && (is_chain ? !has_kernels(trace, waiter) : causes[finding->reason.cause].gate == GATE_ROOM),
-             COPY_WAITS);
-    if (causes[finding->reason.cause].gate == GATE_HOST)
-        return found | (finding->culprit == NONE ? 0 : circumstances_of_call(facts, finding));
-    return found | (finding->reason.blocker == NONE ? 0 : circumstances_of_wait(trace, finding));
-}
 
 static Scope scope_of(const Trace *trace, const Finding *finding, Reach reach)
 {
@@ -316,14 +167,36 @@ Cure choice_cure(const Facts *facts, const Finding *finding, CureKind kind)
     return cure;
 }
 
+static bool cause_is_meant(unsigned meant, Cause cause)
+{
+    if (meant == ANY_CALL)
+        return cause == CAUSE_HOST_SYNC || cause == CAUSE_IMPLICIT_SYNC || cause == CAUSE_SLOW_CALL;
+    return meant == ANY_CAUSE || meant == cause || (meant == ANY_ROOM && causes[cause].gate == GATE_ROOM);
+}
+
+static bool fits(const Rule *rule, const Reason *reason, uint64_t circumstances)
+{
+    return cause_is_meant(rule->cause, (Cause)reason->cause) &&
+           (circumstances & rule->circumstances) == rule->circumstances &&
+           (rule->detail == DETAIL_NONE || rule->detail == reason->detail);
+}
+
 void choice_make(const Facts *facts, Finding *finding)
 {
-    uint64_t circumstances = find_circumstances(facts, finding);
-    CureKind kind = CURE_NOTHING;
+    static const Rule usual[CAUSE_COUNT] = {
+#define CAUSE(id, name, meaning, gate, orders, title, cure) {CAUSE_##id, 0, title, cure},
+#include "verdict/cause_list.h"
+    };
+    uint64_t circumstances = circumstances_find(facts, finding);
+    CureKind kind = usual[finding->reason.cause].cure;
+    finding->title_form = usual[finding->reason.cause].title;
+    for (CureKind cure = CURE_COUNT; cure-- > 0;) {
+        CureCase served = cure_kinds[cure].serves;
+        Rule rule = {served.cause, served.circumstances, NULL, cure, served.detail};
+        kind = served.cause && fits(&rule, &finding->reason, circumstances) ? cure : kind;
+    }
     for (const Rule *rule = rules + COUNT_OF(rules); rule-- > rules;) {
-        if ((rule->cause == ANY_CAUSE || rule->cause == finding->reason.cause) &&
-            (circumstances & rule->circumstances) == rule->circumstances &&
-            (rule->detail == DETAIL_NONE || rule->detail == finding->reason.detail)) {
+        if (fits(rule, &finding->reason, circumstances)) {
             finding->title_form = rule->title ? rule->title : finding->title_form;
             kind = rule->cure ? rule->cure : kind;
         }

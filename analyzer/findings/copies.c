@@ -4,47 +4,36 @@ enum {
     SMALL_COPIES,
     ROUND_TRIPS,
     UNCLEAR_ROUND_TRIPS,
-    FAULTS,
     PATTERNS
 };
 
-/* The pattern that an operation is part of, or PATTERNS. `kernel` is the last to have started. */
-static int pattern_of(const Facts *facts, const Op *op, const Op *kernel)
+/* The pattern that an operation is part of, or PATTERNS. */
+static int pattern_of(const Facts *facts, const Op *op)
 {
-    if (op_is_migration(facts->trace, op))
-        return kernel && op->start < kernel->end ? FAULTS : PATTERNS;
     if (facts_have_role(facts, op->call, ROLE_ROUND_TRIP))
         return facts_have_role(facts, op->call, ROLE_MAY_BE_NEW_DATA) ? UNCLEAR_ROUND_TRIPS : ROUND_TRIPS;
-    if (facts_have_role(facts, op->call, ROLE_BATCHED | ROLE_ENDS_BATCH))
-        return SMALL_COPIES;
-    return facts_have_role(facts, op->call, ROLE_MAY_FAULT) ? FAULTS : PATTERNS;
+    return facts_have_role(facts, op->call, ROLE_BATCHED | ROLE_ENDS_BATCH) ? SMALL_COPIES : PATTERNS;
 }
 
 void copies_collect(FindingList *findings, const Facts *facts, Index gpu)
 {
-    static const uint8_t details[PATTERNS] = {DETAIL_SMALL_COPIES, DETAIL_ROUND_TRIP, DETAIL_ROUND_TRIP, DETAIL_NONE};
+    static const uint8_t details[PATTERNS] = {DETAIL_SMALL_COPIES, DETAIL_ROUND_TRIP, DETAIL_ROUND_TRIP};
     const Trace *trace = facts->trace;
     Finding found[PATTERNS] = {0};
     Time covered_until[PATTERNS] = {0};
-    const Op *kernel = NULL;
     int last = PATTERNS;
     for (Index i = trace->gpus.items[gpu].first_op; i < trace->gpus.items[gpu].end_op; i++) {
         const Op *op = trace_op(trace, i);
-        int pattern = selected_is_steady(facts->selected, i) ? pattern_of(facts, op, kernel) : PATTERNS;
-        bool goes_on = pattern == last && !op->is_kernel, is_migration = op_is_migration(trace, op);
-        kernel = op->is_kernel ? op : kernel;
+        int pattern = selected_is_steady(facts->selected, i) ? pattern_of(facts, op) : PATTERNS;
+        bool goes_on = pattern == last && !op->is_kernel;
         last = facts_have_role(facts, op->call, ROLE_ENDS_BATCH) ? PATTERNS : pattern;
         if (pattern == PATTERNS)
             continue;
         Finding *finding = &found[pattern];
-        Index subject = is_migration ? (Index)(kernel - trace->ops.items) : i;
         if (!finding->count) {
-            Confidence confidence = pattern == SMALL_COPIES || is_migration ? CONFIDENCE_OBSERVED : CONFIDENCE_INFERRED;
-            *finding = finding_of(reason_of(pattern == FAULTS ? CAUSE_PAGE_FAULTS : CAUSE_SAME_STREAM, details[pattern],
-                                            confidence, NONE, NONE),
-                                  subject, gpu);
-            finding->site =
-                op_call(trace, trace_op(trace, subject)) ? op_call(trace, trace_op(trace, subject))->site : NONE;
+            Confidence confidence = pattern == SMALL_COPIES ? CONFIDENCE_OBSERVED : CONFIDENCE_INFERRED;
+            *finding = finding_of(reason_of(CAUSE_SAME_STREAM, details[pattern], confidence, NONE, NONE), i, gpu);
+            finding->site = op_call(trace, op) ? op_call(trace, op)->site : NONE;
         }
         finding->count++;
         finding->amount += op_signature(trace, op)->bytes;

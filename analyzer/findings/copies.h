@@ -1,4 +1,4 @@
-/* Findings from how data moves: many small copies, round trips, and managed memory that faults. */
+/* Findings from how data moves: many small copies, and round trips. */
 #ifndef FINDINGS_COPIES_H
 #define FINDINGS_COPIES_H
 

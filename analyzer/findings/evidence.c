@@ -1,16 +1,16 @@
 #include "findings/evidence.h"
 
-#include "base/words.h"
 #include "findings/stall_advice.h"
 #include "findings/wording.h"
 #include "measure/lines.h"
+#include "verdict/verdicts.h"
 
 #define NOTABLE_LINE 0.05 /* of launch latency: a line with less is not worth its words */
 enum {
     LINES_NAMED = 3
 };
 
-static void describe_filling(Words *words, const Facts *facts, Index op)
+void evidence_of_filling(Words *words, const Facts *facts, Index op)
 {
     const Footprint *footprint = trace_footprint(facts->trace, op);
     const Occupancy *occupancy = &footprint->occupancy;
@@ -30,7 +30,7 @@ static void describe_room(Words *words, const Facts *facts, Index waiter, Index 
     if (!footprint_is_known(other))
         return;
     if (trace_is_shut_out(facts->trace, blocker, waiter))
-        describe_filling(words, facts, blocker);
+        evidence_of_filling(words, facts, blocker);
     else if (own->occupancy.capacity == other->occupancy.capacity && own->share + other->share <= 1)
         words_sentence(words, "Not resources: both would fit (%s + %s of %s blocks).",
                        units_count(other->resident).text, units_count(own->resident).text,
@@ -143,18 +143,16 @@ static void describe_wait(Words *words, const Facts *facts, const Finding *findi
     else if (reason->detail == DETAIL_GRID_LIMIT)
         words_sentence(words, "The limit is %u.", trace->gpus.items[op->gpu].limits.resident_grids);
     else if (reason->detail == DETAIL_COOPERATIVE)
-        describe_filling(words, facts, finding->waiter);
+        evidence_of_filling(words, facts, finding->waiter);
     else if (gate == GATE_ROOM && footprint_is_known(trace_footprint(facts->trace, reason->blocker)))
-        describe_filling(words, facts, reason->blocker);
+        evidence_of_filling(words, facts, reason->blocker);
     else if (gate != GATE_ROOM && reason->detail != DETAIL_EXPOSED_COMMUNICATION)
         describe_room(words, facts, finding->waiter, reason->blocker);
 }
 
 /* False for a finding that is none of these. */
-static bool describe_pattern(Words *words, const Facts *facts, const Finding *finding)
+static bool describe_pattern(Words *words, const Finding *finding)
 {
-    const Trace *trace = facts->trace;
-    const Footprint *footprint = trace_footprint(trace, finding->waiter);
     Time each = finding->ns / (Time)finding->count;
     switch (finding->reason.detail) {
     case DETAIL_SMALL_COPIES:
@@ -171,68 +169,28 @@ static bool describe_pattern(Words *words, const Facts *facts, const Finding *fi
             "The host is ahead, yet the GPU idles %s before each; in a graph that is a fraction of a microsecond.",
             units_time(each).text);
         return true;
-    case DETAIL_PARTITION:
-        words_sentence(words, "It has %s for %u of the GPU's %u SMs.",
-                       units_counted(footprint->occupancy.blocks, "block").text, footprint->gpu.sms,
-                       trace->gpus.items[finding->gpu].limits.sms);
-        if (finding->reason.blocker != NONE)
-            words_sentence(words, "The partition of %s has %u, and less to do.",
-                           trace_op_name(trace, finding->reason.blocker),
-                           trace_footprint(trace, finding->reason.blocker)->gpu.sms);
-        return true;
-    case DETAIL_EXTRA_WAVE:
-        if (finding->usual_duration)
-            return false;
-        words_sentence(words, "By their shapes only %s of its %s blocks fit beside %s, so the rest start %s later.",
-                       units_count((uint64_t)finding->values[0]).text, units_count(footprint->occupancy.blocks).text,
-                       trace_op_name(trace, finding->reason.blocker), units_time(each).text);
-        return true;
     default:
         return false;
     }
 }
 
-char *evidence_write(const Facts *facts, const Finding *finding)
+static void describe_verdict(Words *words, const Facts *facts, const Finding *finding)
 {
-    const Op *op = trace_op(facts->trace, finding->waiter);
-    const Footprint *footprint = trace_footprint(facts->trace, finding->waiter);
+    const Suspicion *suspicion = verdicts_suspicions[finding->reason.cause];
+    if (finding->reason.cause == CAUSE_NONE || describe_pattern(words, finding))
+        return;
+    if (suspicion && suspicion->evidence)
+        words_sentence(words, "%s", suspicion->evidence);
+    else if (finding->reason.cause == CAUSE_UNEXPLAINED)
+        words_sentence(words, "What is known: %s.", reason_detail(facts->trace, &finding->reason));
+    else
+        (causes[finding->reason.cause].gate == GATE_HOST ? describe_host : describe_wait)(words, facts, finding);
+}
+
+char *evidence_write(const Facts *facts, const Finding *finding, const Detector *detector)
+{
     Words words = {0};
-    switch (describe_pattern(&words, facts, finding) ? CAUSE_NONE : finding->reason.cause) {
-    case CAUSE_NONE:
-        break;
-    case CAUSE_PAGE_FAULTS:
-        if (finding->amount)
-            words_sentence(&words, "The driver moved %s in %s while kernels ran.", units_bytes(finding->amount).text,
-                           units_counted(finding->count, "migration").text);
-        else
-            words_sentence(&words,
-                           "Page faults are not recorded. This holds only if the host touches the managed memory (%s) "
-                           "in the pause before the launch.",
-                           units_bytes(facts->roles->managed_bytes).text);
-        break;
-    case CAUSE_CONTENTION:
-        words_sentence(&words, "With the same shape it takes %s alone and %s beside another kernel, on average.",
-                       units_time(finding->usual_duration).text,
-                       units_time(finding->usual_duration + finding->ns / (Time)finding->count).text);
-        break;
-    case CAUSE_UNDERFILLED:
-        words_sentence(&words, "By its shape it covers %u of %u SMs, for %s, and nothing runs beside it.",
-                       footprint->sms_covered, footprint->gpu.sms, units_time(op->end - op->start).text);
-        break;
-    case CAUSE_TAIL:
-        describe_filling(&words, facts, finding->waiter);
-        words_sentence(&words, "That leaves %s for the last wave.", units_counted(footprint->last_wave, "block").text);
-        break;
-    case CAUSE_TIME_SLICE:
-        words_sentence(&words, "Without MPS, one context runs at a time, and each kernel's recorded time includes the "
-                               "others' turns.");
-        break;
-    case CAUSE_UNEXPLAINED:
-        words_sentence(&words, "What is known: %s.", reason_detail(facts->trace, &finding->reason));
-        break;
-    default:
-        (causes[finding->reason.cause].gate == GATE_HOST ? describe_host : describe_wait)(&words, facts, finding);
-    }
+    (detector ? detector->describe : describe_verdict)(&words, facts, finding);
     if (finding->cure.kinds[1]) {
         Finding second = wording_second(finding);
         char *title = wording_title(facts->trace, &second);

@@ -2,9 +2,12 @@
 #ifndef FINDINGS_EVIDENCE_H
 #define FINDINGS_EVIDENCE_H
 
-#include "findings/finding.h"
+#include "findings/detector.h"
 
-/* The caller frees it. */
-char *evidence_write(const Facts *facts, const Finding *finding);
+/* `detector` is that of its cause, or NULL. The caller frees the result. */
+char *evidence_write(const Facts *facts, const Finding *finding, const Detector *detector);
+
+/* How far a kernel fills the GPU. */
+void evidence_of_filling(Words *words, const Facts *facts, Index op);
 
 #endif

@@ -3,11 +3,16 @@
 #include "base/task.h"
 #include "findings/choice.h"
 #include "findings/copies.h"
-#include "findings/efficiency.h"
 #include "findings/evidence.h"
 #include "findings/keys.h"
 #include "findings/waits.h"
 #include "findings/wording.h"
+
+static const Detector *const detectors[CAUSE_COUNT] = {
+#define CAUSE(...)
+#define FOUND_CAUSE(id, name, meaning, gate, orders, title, cure, detector) [CAUSE_##id] = &(detector),
+#include "verdict/cause_list.h"
+};
 
 typedef struct {
     const Facts *facts;
@@ -17,10 +22,11 @@ typedef struct {
 
 static void *find_patterns(void *context)
 {
-    static void (*const detectors[])(FindingList *, const Facts *, Index) = {copies_collect, efficiency_collect};
     Search *search = context;
-    for (size_t i = 0; i < COUNT_OF(detectors); i++)
-        detectors[i](&search->found, search->facts, search->gpu);
+    copies_collect(&search->found, search->facts, search->gpu);
+    for (Cause cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++)
+        if (detectors[cause] && detectors[cause] != detectors[cause - 1])
+            detectors[cause]->collect(&search->found, search->facts, search->gpu);
     return NULL;
 }
 
@@ -85,7 +91,8 @@ static void put_into_words(const Facts *facts, Finding *finding, bool with_evide
     finding->key = keys_of_finding(facts, finding);
     finding->title = wording_title(facts->trace, finding);
     finding->advice = wording_advice(facts->trace, finding);
-    finding->evidence = with_evidence ? evidence_write(facts, finding) : memory_new(1, 1);
+    finding->evidence =
+        with_evidence ? evidence_write(facts, finding, detectors[finding->reason.cause]) : memory_new(1, 1);
 }
 
 Findings findings_conclude(const Facts *facts, FindingList *detected)

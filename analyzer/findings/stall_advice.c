@@ -34,7 +34,7 @@ StallAdvice stall_advice(const Stall *stall)
 
 static void describe_blindness(Words *words, const Trace *trace, const Process *process)
 {
-    if (process->source != SOURCE_CCSHIM)
+    if (process->other_tracer)
         words_sentence(words, "This trace does not show what it did; ccshim run records that.");
     else if (process->is_blind[CCT_BLIND_SAMPLING_OFF])
         words_sentence(words, "Sampling was off, so what it did was not seen.");

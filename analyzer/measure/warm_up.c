@@ -56,9 +56,8 @@ WarmUp warm_up_find(const Trace *trace, Index gpu_index)
         }
         name->seen = true;
     }
-    /* A framework's profiler is nearly always started in mid-run. */
-    SourceKind source = op_process(trace, &ops[gpu->first_op])->source;
-    if (!result.has_start_up && (source == SOURCE_PYTORCH || source == SOURCE_XLA))
+    const Tracer *tracer = op_process(trace, &ops[gpu->first_op])->other_tracer;
+    if (!result.has_start_up && tracer && tracer->starts_in_mid_run)
         result.end = result.issued = LONG_AGO;
     free(names);
     return result;

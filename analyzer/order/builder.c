@@ -171,7 +171,8 @@ void builder_follow_blind_wait(Builder *builder, Index stream, Index op)
         wait = streamless;
     state->blind_wait = NONE;
     state->last_launch = trace->ops.items[op].call;
-    if (op_process(trace, &trace->ops.items[op])->source == SOURCE_XLA) /* it records no waits, so any may be there */
+    const Tracer *tracer = op_process(trace, &trace->ops.items[op])->other_tracer;
+    if (tracer && tracer->lacks_waits)
         wait = state->last_launch;
     if (wait == NONE)
         return;

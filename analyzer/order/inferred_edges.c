@@ -9,7 +9,7 @@ KeyedArray inference_ends(const Trace *trace)
 {
     bool needed = false;
     FOR_EACH (process, trace->processes)
-        needed |= process->source != SOURCE_CCSHIM;
+        needed |= process->other_tracer != NULL;
     KeyedArray ends = {0};
     for (Index i = 0; needed && i < trace->ops.count; i++)
         ARRAY_ADD(ends, {trace->ops.items[i].end, i});

@@ -21,11 +21,11 @@ FileName file_names_parse(const char *path)
     static const char *const filters[] = {"gz", "zst", "zstd", "xz", "bz2", "lz4", NULL};
     static const char *const archives[] = {"tar", "tgz", "tzst", "txz", "tbz2", "zip", "7z", NULL};
     static const char *const unread[] = {"rar", "lzo", "lrz", "lz", "lzma", "Z", "br", "sz", "cab", "cpio", NULL};
-    static const char *const kinds[] = {[FILE_CCTRACE] = "cctrace",
-                                        [FILE_SQLITE] = "sqlite",
-                                        [FILE_NSYS_REPORT] = "nsys-rep",
-                                        [FILE_JSON] = "json",
-                                        NULL};
+    static const char *const kinds[] = {
+#define FORMAT(name, format, extension) extension,
+#include "read/format_list.h"
+#undef FORMAT
+        NULL};
     FileName name = {.stem_length = strlen(path)};
     for (size_t before = SIZE_MAX; name.stem_length < before;) {
         before = name.stem_length;

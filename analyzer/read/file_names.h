@@ -4,12 +4,10 @@
 
 #include "base/base.h"
 
-/* In the order of preference, for a folder that holds traces of several kinds. */
 typedef enum {
-    FILE_CCTRACE,
-    FILE_SQLITE,
-    FILE_NSYS_REPORT,
-    FILE_JSON,
+#define FORMAT(name, format, extension) FILE_##name,
+#include "read/format_list.h"
+#undef FORMAT
     FILE_OTHER
 } FileKind;
 

@@ -2,22 +2,14 @@
 #ifndef READ_FORMATS_H
 #define READ_FORMATS_H
 
+#include "read/format.h"
 #include "read/packing.h"
-#include "trace/trace.h"
 
 /* Returns NULL, or why the file is no use, which the caller frees. */
 char *formats_read(Trace *trace, const Location *location);
 
 /* Whether a regular file is one that a tool recorded, or may hold one, and so must not be written over. */
 bool formats_is_recording(const char *path);
-
-typedef enum {
-    CONTENT_TRACE,
-    CONTENT_REPORT, /* what `report --json` wrote */
-    CONTENT_OTHER,
-    CONTENT_EMPTY,
-    CONTENT_UNREADABLE
-} Content;
 
 /* What a file holds, without reading it as a trace. Files with equal bytes get the same `digest`. */
 Content formats_survey(const Location *location, uint64_t *digest);

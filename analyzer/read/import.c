@@ -6,11 +6,11 @@
 
 #include <fnmatch.h>
 
-Import import_begin(Trace *trace, const char *path, SourceKind source)
+Import import_begin(Trace *trace, const char *path, const Tracer *tracer)
 {
     Text name = strings_take(&trace->strings, names_one_line(path, strlen(path)));
     return (Import){.trace = trace,
-                    .model = {.path = name, .source = source, .rank = NONE},
+                    .model = {.path = name, .other_tracer = tracer, .rank = NONE},
                     .gpu_scope = name,
                     .stacks = {.trace = trace},
                     .first_process = (Index)trace->processes.count};

@@ -70,7 +70,7 @@ typedef struct {
     bool has_whole_graphs;
 } Import;
 
-Import import_begin(Trace *trace, const char *path, SourceKind source);
+Import import_begin(Trace *trace, const char *path, const Tracer *tracer);
 
 /* Each finds or adds. */
 Index import_process(Import *import, uint32_t pid);

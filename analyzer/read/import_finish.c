@@ -136,17 +136,14 @@ static void move_into_trace(Import *import)
 
 char *import_finish(Import *import)
 {
-    static const char *const remedies[] = {
-        [SOURCE_PYTORCH] = "Record with ProfilerActivity.CUDA",
-        [SOURCE_NSIGHT] = "Record with nsys profile --trace=cuda,nvtx",
-        [SOURCE_XLA] = "JAX or TensorFlow found no GPU or no CUPTI, as the program's log should say"};
     Trace *trace = import->trace;
     const char *path = trace_text(trace, import->model.path);
     drop_absurd_times(import);
     if (!import->ops.count && import->untimed)
         return memory_printf("none of its %s has valid times", units_counted(import->untimed, "GPU operation").text);
     if (!import->ops.count)
-        return memory_printf("it is a CPU-only trace, with no GPU work. %s", remedies[import->model.source]);
+        return memory_printf("it is a CPU-only trace, with no GPU work. %s",
+                             import->model.other_tracer->how_to_get_gpu_work);
     place_migrations(import);
     import_join_calls(import);
     import->model.fingerprint = fingerprint_of(import);

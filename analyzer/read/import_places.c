@@ -83,7 +83,7 @@ static void choose_scopes(Placer *placer)
     }
     FOR_EACH (range, import->ranges) {
         const ThreadScopes *thread = &placer->threads[range->thread];
-        if (thread->has_operators && !thread->has_python && import->model.source != SOURCE_XLA)
+        if (thread->has_operators && !thread->has_python && !import->model.other_tracer->marks_only_ranges)
             ARRAY_ADD(import->scopes, {range->start, range->end, range->thread, range->name, SCOPE_ANNOTATION});
     }
     qsort_r(import->scopes.items, import->scopes.count, sizeof(Scope), compare_scopes, import->trace);
@@ -126,7 +126,7 @@ static void tell_until(Placer *placer, Index index, Time until)
     Interval time = {thread->told_until, until};
     thread->told_until = thread->open.count ? max_of(time.start, until) : until;
     if (!thread->open.count || time.start >= until || !thread->makes_calls ||
-        placer->import->model.source == SOURCE_XLA)
+        placer->import->model.other_tracer->marks_only_ranges)
         return;
     OpenScope *scope = ARRAY_LAST(thread->open);
     CctHostState state = scope->meaning.state;

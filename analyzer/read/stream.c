@@ -97,3 +97,22 @@ void source_close(Source *source)
     free(feed);
     free(source->buffer);
 }
+
+bool source_begins_with(const Source *source, const char *magic)
+{
+    return strncmp(source->next, magic, strlen(magic)) == 0;
+}
+
+const char *source_find_any(Source *source, const char *const *words)
+{
+    enum {
+        LONGEST_WORD = 32 /* bytes that two blocks share */
+    };
+    do {
+        for (const char *const *word = words; *word; word++)
+            if (memmem(source->next, source_size(source), *word, strlen(*word)))
+                return *word;
+        source->next = source->end - min_of((int64_t)source_size(source), LONGEST_WORD);
+    } while (source_extend(source));
+    return NULL;
+}

@@ -31,4 +31,9 @@ static inline size_t source_size(const Source *source)
     return (size_t)(source->end - source->next);
 }
 
+bool source_begins_with(const Source *source, const char *magic);
+
+/* The first of the words that the rest of the source holds, looking a block at a time; or NULL. */
+const char *source_find_any(Source *source, const char *const *words);
+
 #endif

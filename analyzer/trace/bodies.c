@@ -190,8 +190,10 @@ static bool give_launch(Search *search, Op *op)
 static bool *find_streams_of_programs(const Trace *trace)
 {
     bool *is_programs = memory_new(trace->streams.count, sizeof *is_programs);
-    FOR_EACH (op, trace->ops)
-        is_programs[op->stream] |= !op->node && (op->correlation || op_process(trace, op)->source != SOURCE_PYTORCH);
+    FOR_EACH (op, trace->ops) {
+        const Tracer *tracer = op_process(trace, op)->other_tracer;
+        is_programs[op->stream] |= !op->node && (op->correlation || !tracer || !tracer->lacks_body_nodes);
+    }
     return is_programs;
 }
 

@@ -47,7 +47,7 @@ static void find_missing_kernels(Trace *trace, Index process_index)
     Process *process = &trace->processes.items[process_index];
     uint64_t missing = 0, open_captures = 0;
     Interval hole = {NEVER, NEVER};
-    bool is_ours = process->source == SOURCE_CCSHIM;
+    bool is_ours = !process->other_tracer;
     FOR_EACH (call, trace->calls) {
         if (!call_took_effect(call) || call_process(trace, call) != process_index)
             continue;

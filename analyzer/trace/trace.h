@@ -7,18 +7,12 @@
 #include "base/units.h"
 #include "gpu/fit.h"
 #include "trace/timing.h"
+#include "trace/tracer.h"
 
 #include <ccshim/format.h>
 
-typedef enum {
-    SOURCE_CCSHIM,
-    SOURCE_PYTORCH,
-    SOURCE_NSIGHT,
-    SOURCE_XLA /* the profiler of JAX and TensorFlow */
-} SourceKind;
-
 typedef struct {
-    SourceKind source;
+    const Tracer *other_tracer; /* NULL if ccshim recorded it */
     Text path, name, host, framework;
     Text connections; /* CUDA_DEVICE_MAX_CONNECTIONS, where set */
     uint32_t pid;
@@ -283,6 +277,11 @@ static inline const Op *trace_op(const Trace *trace, Index op)
     return op == NONE ? NULL : &trace->ops.items[op];
 }
 
+static inline Time trace_duration(const Trace *trace, Index op)
+{
+    return trace->ops.items[op].end - trace->ops.items[op].start;
+}
+
 static inline const char *trace_op_name(const Trace *trace, Index op)
 {
     return op_name(trace, &trace->ops.items[op]);
@@ -382,7 +381,7 @@ static inline Index call_process(const Trace *trace, const Call *call)
 /* Whether another tool recorded it, and so without its arguments. */
 static inline bool call_is_foreign(const Trace *trace, const Call *call)
 {
-    return trace->processes.items[call_process(trace, call)].source != SOURCE_CCSHIM;
+    return trace->processes.items[call_process(trace, call)].other_tracer;
 }
 
 static inline bool call_issues_work(const Call *call)

@@ -1,22 +1,6 @@
 #include "trace/tracer_cost.h"
 
-/* Nanoseconds, on an H100 with CUDA 13. */
-typedef struct {
-    Time per_launch, per_other_call;
-    /* The program runs with colder caches; a framework also makes calls that are not recorded but pass through CUPTI.
-     */
-    double gap_share;
-    Time most_in_gap;
-} Costs;
-
-static const Costs native[] = {[SOURCE_CCSHIM] = {1300, 450, 0.15, 900},
-                               [SOURCE_PYTORCH] = {1500, 500, 0.15, 900},
-                               [SOURCE_XLA] = {1500, 500, 0.15, 900}, /* not measured: as for PyTorch */
-                               [SOURCE_NSIGHT] = {1500, 500, 0.15, 900}};
-static const Costs in_framework[] = {[SOURCE_CCSHIM] = {1500, 450, 0.1, 5000},
-                                     [SOURCE_PYTORCH] = {2000, 500, 0.3, 20000},
-                                     [SOURCE_XLA] = {2000, 500, 0.3, 20000}, /* not measured: as for PyTorch */
-                                     [SOURCE_NSIGHT] = {2000, 500, 0.2, 12000}};
+static const Tracer ours = {.native = {1300, 450, 0.15, 900}, .in_framework = {1500, 450, 0.1, 5000}};
 
 #define MOST_OF_A_CALL 0.6      /* of its time: on a faster host, the tracer is faster too */
 #define GRAPH_LAUNCH 5000       /* ns: untraced, whatever its size... */
@@ -25,10 +9,11 @@ static const Costs in_framework[] = {[SOURCE_CCSHIM] = {1500, 450, 0.1, 5000},
 #define BEFORE_START 200        /* ns: a traced kernel that finds the GPU idle starts this much later */
 #define BETWEEN_COPIES 1300     /* ns: untraced, small copies follow each other with no gap */
 
-static const Costs *costs_of(const Trace *trace, const Call *call)
+static const TracerCosts *costs_of(const Trace *trace, const Call *call)
 {
     const Process *process = &trace->processes.items[call_process(trace, call)];
-    return &(process->framework ? in_framework : native)[process->source];
+    const Tracer *tracer = process->other_tracer ? process->other_tracer : &ours;
+    return process->framework ? &tracer->in_framework : &tracer->native;
 }
 
 Time tracer_cost_in_call(const Trace *trace, const Call *call, Time own_time, uint64_t ops)
@@ -36,7 +21,7 @@ Time tracer_cost_in_call(const Trace *trace, const Call *call, Time own_time, ui
     if (call->kind == CCT_CALL_GRAPH_LAUNCH && ops > 1)
         return min_of((Time)ops * MOST_PER_NODE,
                       max_of(0, own_time - GRAPH_LAUNCH - (Time)ops * GRAPH_LAUNCH_PER_NODE));
-    const Costs *costs = costs_of(trace, call);
+    const TracerCosts *costs = costs_of(trace, call);
     return min_of(call->kind == CCT_CALL_LAUNCH || call->kind == CCT_CALL_GRAPH_LAUNCH ? costs->per_launch
                                                                                        : costs->per_other_call,
                   (Time)(MOST_OF_A_CALL * (double)own_time));
@@ -44,7 +29,7 @@ Time tracer_cost_in_call(const Trace *trace, const Call *call, Time own_time, ui
 
 Time tracer_cost_in_gap(const Trace *trace, const Call *call, Time gap)
 {
-    const Costs *costs = costs_of(trace, call);
+    const TracerCosts *costs = costs_of(trace, call);
     return min_of(costs->most_in_gap, (Time)(costs->gap_share * (double)max_of(0, gap)));
 }
 

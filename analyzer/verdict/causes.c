@@ -3,32 +3,8 @@
 #include "gpu/occupancy.h"
 
 const CauseInfo causes[CAUSE_COUNT] = {
-    [CAUSE_NONE] = {"none", "nothing held it", GATE_NONE, false},
-    [CAUSE_LAUNCH_LATENCY] = {"launch_latency", "the host launches too slowly", GATE_HOST, false},
-    [CAUSE_HOST_GAP] = {"host_gap", "the host is busy elsewhere", GATE_HOST, false},
-    [CAUSE_HOST_SYNC] = {"host_sync", "the host waits for the GPU", GATE_HOST, true},
-    [CAUSE_IMPLICIT_SYNC] = {"implicit_sync", "a call waits for the GPU unasked", GATE_HOST, true},
-    [CAUSE_SLOW_CALL] = {"slow_call", "a CUDA call is slow", GATE_HOST, false},
-    [CAUSE_LAUNCH_QUEUE_FULL] = {"launch_queue_full", "the launch queue is full", GATE_HOST, false},
-    [CAUSE_TRACER] = {"tracer", "recording holds the host", GATE_HOST, false},
-    [CAUSE_SAME_STREAM] = {"same_stream", "in line on one stream", GATE_ORDER, true},
-    [CAUSE_DEFAULT_STREAM] = {"default_stream", "held by the default stream", GATE_ORDER, true},
-    [CAUSE_EVENT_WAIT] = {"event_wait", "waiting for an event", GATE_ORDER, true},
-    [CAUSE_GRAPH_EDGE] = {"graph_edge", "in line in a graph", GATE_ORDER, true},
-    [CAUSE_HOST_FUNCTION] = {"host_function", "held by a host function", GATE_ORDER, true},
-    [CAUSE_LAZY_LOADING] = {"lazy_loading", "code is being loaded", GATE_ORDER, false},
-    [CAUSE_HARDWARE_QUEUE] = {"hardware_queue", "in line in a hardware queue", GATE_QUEUE, false},
-    [CAUSE_COPY_ENGINE] = {"copy_engine", "in line for a copy engine", GATE_QUEUE, false},
-    [CAUSE_TIME_SLICE] = {"time_slice", "another context has the GPU", GATE_QUEUE, false},
-    [CAUSE_RESOURCES] = {"resources", "no room on the GPU", GATE_ROOM, false},
-    [CAUSE_HEAD_OF_LINE] = {"head_of_line", "behind another kernel's blocks", GATE_ROOM, false},
-    [CAUSE_UNEXPLAINED] = {"unexplained", "the trace does not show why", GATE_NONE, false},
-    [CAUSE_CONCURRENT] = {"concurrent", "kernels run together", GATE_NONE, false},
-    [CAUSE_NO_MORE_WORK] = {"no_more_work", "nothing is left to start", GATE_NONE, false},
-    [CAUSE_CONTENTION] = {"contention", "kernels slow each other", GATE_NONE, false},
-    [CAUSE_UNDERFILLED] = {"underfilled", "too few blocks for the GPU", GATE_NONE, false},
-    [CAUSE_TAIL] = {"tail", "a thin last wave", GATE_NONE, false},
-    [CAUSE_PAGE_FAULTS] = {"page_faults", "managed memory is being moved", GATE_NONE, false},
+#define CAUSE(id, name, meaning, gate, orders_data, ...) {name, meaning, gate, orders_data},
+#include "verdict/cause_list.h"
 };
 
 void reason_mark_communication(const Trace *trace, Reason *reason)

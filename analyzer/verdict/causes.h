@@ -1,36 +1,12 @@
-/* Every cause, declared once. Renderers know none of them by name. */
+/* Causes, their details, and the reason that a verdict gives. */
 #ifndef VERDICT_CAUSES_H
 #define VERDICT_CAUSES_H
 
 #include "order/graph.h"
 
 typedef enum {
-    CAUSE_NONE,
-    CAUSE_LAUNCH_LATENCY,
-    CAUSE_HOST_GAP,
-    CAUSE_HOST_SYNC,
-    CAUSE_IMPLICIT_SYNC,
-    CAUSE_SLOW_CALL,
-    CAUSE_LAUNCH_QUEUE_FULL,
-    CAUSE_TRACER,
-    CAUSE_SAME_STREAM,
-    CAUSE_DEFAULT_STREAM,
-    CAUSE_EVENT_WAIT,
-    CAUSE_GRAPH_EDGE,
-    CAUSE_HOST_FUNCTION,
-    CAUSE_LAZY_LOADING,
-    CAUSE_HARDWARE_QUEUE,
-    CAUSE_COPY_ENGINE,
-    CAUSE_TIME_SLICE,
-    CAUSE_RESOURCES,
-    CAUSE_HEAD_OF_LINE,
-    CAUSE_UNEXPLAINED,
-    CAUSE_CONCURRENT, /* this and the next: the ledger only */
-    CAUSE_NO_MORE_WORK,
-    CAUSE_CONTENTION, /* this and the rest: findings only */
-    CAUSE_UNDERFILLED,
-    CAUSE_TAIL,
-    CAUSE_PAGE_FAULTS,
+#define CAUSE(id, ...) CAUSE_##id,
+#include "verdict/cause_list.h"
     CAUSE_COUNT
 } Cause;
 
@@ -134,7 +110,7 @@ static inline bool reason_blames_call(const Reason *reason)
 /* Other tools do not say whether the processes ran under MPS. */
 static inline Confidence op_time_slice_confidence(const Trace *trace, const Op *op)
 {
-    return op_process(trace, op)->source == SOURCE_CCSHIM ? CONFIDENCE_OBSERVED : CONFIDENCE_INFERRED;
+    return op_process(trace, op)->other_tracer ? CONFIDENCE_INFERRED : CONFIDENCE_OBSERVED;
 }
 
 /* For a finding: marks a wait on a communication kernel as exposed. */

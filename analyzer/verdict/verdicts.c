@@ -7,13 +7,14 @@
 #include "verdict/host_calls.h"
 #include "verdict/room.h"
 
-#define CLOCKS_AGREE (50 * MICROSECOND)    /* a start further ahead of its launch is more than CUPTI's usual skew */
-#define CONTEXT_SWITCH (500 * MICROSECOND) /* at most: a quarter of the 2 ms that a context's turn lasts */
+#define CLOCKS_AGREE (50 * MICROSECOND) /* a start further ahead of its launch is more than CUPTI's usual skew */
 /* By which a last wave's modelled start may be out. Against a call that is known to take time, it must be exact. */
 #define WAVES_OF_DOUBT 2.0
 
-enum {
-    MAX_RECENT = 300 /* operations: more than any GPU runs at once */
+const Suspicion *const verdicts_suspicions[CAUSE_COUNT] = {
+#define CAUSE(...)
+#define LATE_CAUSE(id, name, meaning, gate, orders, title, cure, suspicion) [CAUSE_##id] = &(suspicion),
+#include "verdict/cause_list.h"
 };
 
 typedef struct {
@@ -113,18 +114,6 @@ static Reason find_copy_ahead(const Judge *judge, const Op *op)
     return unexplained(DETAIL_NONE);
 }
 
-static Reason find_other_context(const Judge *judge, const Op *op)
-{
-    /* Another context's kernel is recorded as running through our turns too, or ends as the switch begins. */
-    const Op *first = trace_op(judge->trace, judge->first_op);
-    for (const Op *other = op; other-- > first && op - other <= MAX_RECENT;)
-        if (other->is_kernel && other->end > op->start - CONTEXT_SWITCH &&
-            op_context(judge->trace, other)->turn != op_context(judge->trace, op)->turn)
-            return reason_of(CAUSE_TIME_SLICE, DETAIL_NONE, op_time_slice_confidence(judge->trace, op),
-                             (Index)(other - judge->trace->ops.items), NONE);
-    return unexplained(DETAIL_NONE);
-}
-
 static Reason untimed_reason(const Judge *judge, Index call_index, const Op *op)
 {
     const Call *call = &judge->trace->calls.items[call_index];
@@ -213,8 +202,9 @@ static Reason judge_late(const Judge *judge, Index index, const Suspects *suspec
     if (ahead && ahead->stream != op->stream && judge->schedule->verdicts[suspects->queue_ahead].is_late &&
         times_agree(ahead->start, op->start))
         return reason_of(CAUSE_HARDWARE_QUEUE, DETAIL_NONE, CONFIDENCE_INFERRED, suspects->queue_ahead, NONE);
-    if ((reason = find_other_context(judge, op)).cause != CAUSE_UNEXPLAINED)
-        return reason;
+    for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (verdicts_suspicions[cause] && verdicts_suspicions[cause]->explains(judge->schedule, index, &reason))
+            return reason;
     if (op->node && op->start <= call->end)
         return fed_by_launch(judge, index);
     if (index == judge->first_op)

@@ -3,6 +3,7 @@
 #define VERDICT_VERDICTS_H
 
 #include "verdict/gates.h"
+#include "verdict/suspicion.h"
 
 /* A schedule that lacks its verdicts. */
 typedef struct {
@@ -20,5 +21,8 @@ static inline Schedule *verdicts_give(const Trace *trace, const Graph *graph, bo
 {
     return verdicts_judge(verdicts_open_gates(trace, graph), skips_room);
 }
+
+/* NULL for a cause that is no LATE_CAUSE. */
+extern const Suspicion *const verdicts_suspicions[CAUSE_COUNT];
 
 #endif

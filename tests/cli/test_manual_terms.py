@@ -41,13 +41,14 @@ class ManualTerms(unittest.TestCase):
         self.assertEqual([term for term in terms if f" {term} " not in words], [])
 
     def test_every_cause_and_detail_is_explained(self):
-        names = set(re.findall(r'\[(?:CAUSE|DETAIL)_\w+\] = \{?"(\w+)"', source("verdict/causes.c")))
+        names = set(re.findall(r'CAUSE\(\w+, "(\w+)"', source("verdict/cause_list.h")))
+        names |= set(re.findall(r'\[DETAIL_\w+\] = "(\w+)"', source("verdict/causes.c")))
         text = "".join((ROOT / "docs" / page).read_text() for page in ("causes.md", "reports.md"))
         self.assertGreater(len(names), 30)
         self.assertEqual(names - set(re.findall(r"`(\w+)`", text)), set())
 
     def test_the_table_has_the_cures_of_the_code(self):
-        declared = re.findall(r"\[CURE_\w+\] = \{\{([^}]*)\}", source("findings/cures.c"))
+        declared = re.findall(r"CURE\(\w+, \{([^}]*)\}", source("findings/cure_list.h"))
         self.assertEqual(set(cures()), set(re.findall(r"\w+", " ".join(declared))))
 
     def test_every_change_of_whatif_is_explained(self):

@@ -1,21 +1,23 @@
 #include "built.h"
+#include "read/kineto/kineto.h"
+#include "read/nsight/nsight.h"
 #include "trace/tracer_cost.h"
 #include "unit.h"
 
-static Time cost_in_call(SourceKind source, CctCallKind kind, double own_time, uint64_t ops)
+static Time cost_in_call(const Tracer *source, CctCallKind kind, double own_time, uint64_t ops)
 {
     Built built = built_new();
-    built.trace.processes.items[0].source = source;
+    built.trace.processes.items[0].other_tracer = source;
     const Call *call = built_call(&built, "cuCall", kind, 0, own_time);
     Time cost = tracer_cost_in_call(&built.trace, call, us(own_time), ops);
     built_free(&built);
     return cost;
 }
 
-static Time cost_in_gap(SourceKind source, const char *framework, double gap)
+static Time cost_in_gap(const Tracer *source, const char *framework, double gap)
 {
     Built built = built_new();
-    built.trace.processes.items[0].source = source;
+    built.trace.processes.items[0].other_tracer = source;
     built.trace.processes.items[0].framework = framework ? strings_add(&built.trace.strings, framework) : 0;
     const Call *call = built_call(&built, "cuLaunchKernel", CCT_CALL_LAUNCH, 0, 3);
     Time cost = tracer_cost_in_gap(&built.trace, call, us(gap));
@@ -25,7 +27,9 @@ static Time cost_in_gap(SourceKind source, const char *framework, double gap)
 
 static void every_source_costs_a_launch_a_microsecond_or_two_and_another_call_less(void **state)
 {
-    for (SourceKind source = SOURCE_CCSHIM; source <= SOURCE_XLA; source++) {
+    const Tracer *tracers[] = {NULL, &kineto_tracer, &nsight_tracer};
+    for (size_t i = 0; i < COUNT_OF(tracers); i++) {
+        const Tracer *source = tracers[i];
         assert_in_range(cost_in_call(source, CCT_CALL_LAUNCH, 10, 1), 1000, 2500);
         assert_in_range(cost_in_call(source, CCT_CALL_EVENT_RECORD, 10, 0), 200, 900);
         assert_in_range(cost_in_gap(source, NULL, 5000), 500, 2000);
@@ -35,24 +39,23 @@ static void every_source_costs_a_launch_a_microsecond_or_two_and_another_call_le
 
 static void the_tracer_is_at_most_three_fifths_of_a_call(void **state)
 {
-    assert_int_equal(cost_in_call(SOURCE_CCSHIM, CCT_CALL_LAUNCH, 1, 1), 600);
-    assert_int_equal(cost_in_call(SOURCE_CCSHIM, CCT_CALL_LAUNCH, 5, 1),
-                     cost_in_call(SOURCE_CCSHIM, CCT_CALL_LAUNCH, 500, 1));
+    assert_int_equal(cost_in_call(NULL, CCT_CALL_LAUNCH, 1, 1), 600);
+    assert_int_equal(cost_in_call(NULL, CCT_CALL_LAUNCH, 5, 1), cost_in_call(NULL, CCT_CALL_LAUNCH, 500, 1));
 }
 
 static void a_graphs_launch_is_quick_untraced_unless_its_nodes_cannot_account_for_its_time(void **state)
 {
-    assert_int_equal(cost_in_call(SOURCE_CCSHIM, CCT_CALL_GRAPH_LAUNCH, 5, 100), 0);
-    assert_int_equal(cost_in_call(SOURCE_CCSHIM, CCT_CALL_GRAPH_LAUNCH, 105.3, 100), us(100));
-    assert_int_equal(cost_in_call(SOURCE_CCSHIM, CCT_CALL_GRAPH_LAUNCH, 9000, 100), us(500));
+    assert_int_equal(cost_in_call(NULL, CCT_CALL_GRAPH_LAUNCH, 5, 100), 0);
+    assert_int_equal(cost_in_call(NULL, CCT_CALL_GRAPH_LAUNCH, 105.3, 100), us(100));
+    assert_int_equal(cost_in_call(NULL, CCT_CALL_GRAPH_LAUNCH, 9000, 100), us(500));
 }
 
 static void the_cost_in_a_gap_grows_with_it_up_to_a_limit(void **state)
 {
-    assert_int_equal(cost_in_gap(SOURCE_CCSHIM, NULL, -5), 0);
-    assert_int_equal(cost_in_gap(SOURCE_CCSHIM, NULL, 4), 2 * cost_in_gap(SOURCE_CCSHIM, NULL, 2));
-    assert_int_equal(cost_in_gap(SOURCE_CCSHIM, NULL, 4000), cost_in_gap(SOURCE_CCSHIM, NULL, 2000));
-    assert_true(cost_in_gap(SOURCE_PYTORCH, "pytorch", 20) > cost_in_gap(SOURCE_CCSHIM, "pytorch", 20));
+    assert_int_equal(cost_in_gap(NULL, NULL, -5), 0);
+    assert_int_equal(cost_in_gap(NULL, NULL, 4), 2 * cost_in_gap(NULL, NULL, 2));
+    assert_int_equal(cost_in_gap(NULL, NULL, 4000), cost_in_gap(NULL, NULL, 2000));
+    assert_true(cost_in_gap(&kineto_tracer, "pytorch", 20) > cost_in_gap(NULL, "pytorch", 20));
 }
 
 static void no_delay_loses_more_than_it_has(void **state)

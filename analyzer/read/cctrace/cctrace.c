@@ -1,10 +1,10 @@
-#include "read/cctrace/cctrace.h"
-
+/* Reads a .cctrace file into the model. */
 #include "base/sort.h"
 #include "read/cctrace/chunks.h"
 #include "read/cctrace/clock_steps.h"
 #include "read/cctrace/sites.h"
 #include "read/cctrace/unseen.h"
+#include "read/format.h"
 #include "read/names.h"
 #include "read/ranges.h"
 #include "read/signatures.h"
@@ -552,7 +552,7 @@ static bool was_read_before(const Reader *reader)
     return false;
 }
 
-char *cctrace_read(Trace *trace, const char *path, Source *source)
+static char *read_recording(Trace *trace, const char *path, Source *source)
 {
     Reader reader = {.trace = trace, .process = (Index)trace->processes.count};
     ARRAY_ADD(trace->processes,
@@ -584,3 +584,12 @@ char *cctrace_read(Trace *trace, const char *path, Source *source)
     free(reader.range_ends.items);
     return error;
 }
+
+/* Also a file that is cut within the magic. */
+static bool has_magic(const char *path, Source *source)
+{
+    (void)path;
+    return memcmp(source->next, CCT_MAGIC, (size_t)min_of((int64_t)source_size(source), CCT_MAGIC_SIZE)) == 0;
+}
+
+const Format cctrace_format = {.recognises = has_magic, .read = read_recording};

@@ -7,6 +7,21 @@ enum {
     MAX_EVENT_MIB = 32 /* an event with stacks and shapes has some kilobytes, and a header a few megabytes */
 };
 
+const Tracer kineto_tracer = {
+    .native = {1500, 500, 0.15, 900},
+    .in_framework = {2000, 500, 0.3, 20000},
+    .starts_in_mid_run = true,
+    .lacks_body_nodes = true,
+    .how_to_get_gpu_work = "Record with ProfilerActivity.CUDA",
+    .how_to_get_stacks = "Profile with with_stack=True, or record with ccshim run.",
+    .lacks = "This trace lacks stream flags, hardware queues and the arguments of calls, which may account for what is "
+             "unexplained. ccshim run records them.",
+    .lacks_events =
+        "This trace does not say which work each event wait is for. ccshim run records that, and so do some versions "
+        "of torch.profiler with experimental_config=_ExperimentalConfig(enable_cuda_sync_events=True).",
+    .lacks_graph_edges = TRACER_LACKS_GRAPH_EDGES,
+};
+
 typedef struct {
     Kineto kineto;
     Source *source;
@@ -164,7 +179,7 @@ static char *conclude(Walker *walker)
 
 char *kineto_read(Trace *trace, const char *path, Source *source)
 {
-    Walker walker = {.kineto = {.import = import_begin(trace, path, SOURCE_PYTORCH)}, .source = source};
+    Walker walker = {.kineto = {.import = import_begin(trace, path, &kineto_tracer)}, .source = source};
     int first = peek(&walker);
     if (first == '[')
         walk_events(&walker);

@@ -5,6 +5,8 @@
 #include "read/stream.h"
 #include "trace/trace.h"
 
+extern const Tracer kineto_tracer;
+
 /* Returns NULL, or why the file is no use, which the caller frees. */
 char *kineto_read(Trace *trace, const char *path, Source *source);
 

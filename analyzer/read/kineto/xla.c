@@ -5,6 +5,17 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+static const Tracer xla_tracer = {
+    .native = {1500, 500, 0.15, 900}, /* not measured: both as for PyTorch */
+    .in_framework = {2000, 500, 0.3, 20000},
+    .starts_in_mid_run = true,
+    .lacks_waits = true,
+    .marks_only_ranges = true,
+    .how_to_get_gpu_work = "JAX or TensorFlow found no GPU or no CUPTI, as the program's log should say",
+    .lacks = "This trace lacks the waits between streams and the edges of graphs, so those are inferred or "
+             "unexplained. ccshim run records them.",
+};
+
 enum {
     EVENTS_KEPT = 1000000 /* by the profiler, which drops the later ones in silence */
 };
@@ -221,7 +232,7 @@ void xla_import(Xla *xla, Import *import)
     if (xla->has_host)
         add_host_events(xla, import, &kernels);
     map_free(&kernels);
-    import->model.source = SOURCE_XLA;
+    import->model.other_tracer = &xla_tracer;
     import->model.framework = strings_add(&trace->strings, xla->is_jax ? "jax" : "tensorflow");
     if (xla->events.count == EVENTS_KEPT) {
         trace_warn(trace,

@@ -6,6 +6,17 @@
 #include "read/nsight/chains.h"
 #include "read/nsight/host.h"
 
+const Tracer nsight_tracer = {
+    .native = {1500, 500, 0.15, 900},
+    .in_framework = {2000, 500, 0.2, 12000},
+    .how_to_get_gpu_work = "Record with nsys profile --trace=cuda,nvtx",
+    .lacks = "This trace lacks hardware queues and the arguments of calls, which may account for what is unexplained. "
+             "ccshim run records them.",
+    .lacks_events = "This trace does not say which work each event wait is for. nsys profile --cuda-event-trace=true "
+                    "records that, though it can itself serialise streams; ccshim run records it without.",
+    .lacks_graph_edges = TRACER_LACKS_GRAPH_EDGES,
+};
+
 #define ACTIVITY "CUPTI_ACTIVITY_KIND_"
 #define WORK_COLUMNS "start end deviceId contextId greenContextId streamId correlationId globalPid "
 enum {
@@ -376,7 +387,7 @@ static char *read_all(Reader *reader, const char *path)
 
 char *nsight_read(Trace *trace, const char *path, const char *database)
 {
-    Reader reader = {.import = import_begin(trace, path, SOURCE_NSIGHT)};
+    Reader reader = {.import = import_begin(trace, path, &nsight_tracer)};
     char *error = database_open(&reader.database, database);
     if (!error)
         error = read_all(&reader, database);

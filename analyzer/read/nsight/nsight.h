@@ -4,6 +4,8 @@
 
 #include "trace/trace.h"
 
+extern const Tracer nsight_tracer;
+
 /* `path` is the name to show, and `database` the file. Returns NULL, or why it is no use, which the caller frees. */
 char *nsight_read(Trace *trace, const char *path, const char *database);
 

@@ -24,7 +24,7 @@ static void add_other_places(Words *words, const Trace *trace, const Finding *fi
 static void add_place(Words *words, const Trace *trace, const Finding *finding)
 {
     const Site *site = finding->site == NONE ? &(Site){0} : &trace->sites.items[finding->site];
-    bool is_ours = op_process(trace, &trace->ops.items[finding->waiter])->source == SOURCE_CCSHIM;
+    bool is_ours = !op_process(trace, &trace->ops.items[finding->waiter])->other_tracer;
     const char *via = trace_text(trace, site->via);
     if (site->file) {
         words_sentence(words, "%s %s",
