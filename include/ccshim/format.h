@@ -227,11 +227,35 @@ typedef enum {
 /* What could not be seen of the host. WHAT is a CctBlindSpot. The trace is complete all the same. */
 #define CCT_BLIND_COLUMNS(X) X(BLIND, WHAT, PLAIN) X(BLIND, DETAIL, TEXT)
 
+/* One sample of a device's hardware counters, which count every process's work. Each value is 1 + its amount, or 0 if
+ * it was not measured. From SMS to DRAM_WRITE the amounts are hundredths of a percent of the whole device's peak. */
+#define CCT_COUNTER_COLUMNS(X)                    \
+    X(COUNTER, START, DELTA)                      \
+    X(COUNTER, DURATION, PLAIN)                   \
+    X(COUNTER, DEVICE, PLAIN)                     \
+    X(COUNTER, SMS, PLAIN)                        \
+    X(COUNTER, WARPS, PLAIN)                      \
+    X(COUNTER, ISSUE, PLAIN)                      \
+    X(COUNTER, TENSOR, PLAIN)                     \
+    X(COUNTER, FMA, PLAIN)                        \
+    X(COUNTER, FP64, PLAIN)                       \
+    X(COUNTER, L1, PLAIN)                         \
+    X(COUNTER, L2, PLAIN)                         \
+    X(COUNTER, DRAM_READ, PLAIN)                  \
+    X(COUNTER, DRAM_WRITE, PLAIN)                 \
+    X(COUNTER, PCIE_TO_DEVICE, PLAIN) /* bytes */ \
+    X(COUNTER, PCIE_TO_HOST, PLAIN)   /* bytes, less the sampler's own */
+
+/* How the sampling of a device went: the samples LOST, the most OTHERS (processes) seen on it at once, and why there
+ * are no samples, if so. */
+#define CCT_COUNTING_COLUMNS(X) \
+    X(COUNTING, DEVICE, PLAIN) X(COUNTING, LOST, PLAIN) X(COUNTING, OTHERS, PLAIN) X(COUNTING, REFUSAL, TEXT)
+
 // clang-format off
 #define CCT_TABLES(X)                                                                                \
     X(CHUNK) X(PROCESS) X(VARIABLE) X(DEVICE) X(ATTRIBUTE) X(CONTEXT) X(STREAM) X(KERNEL) X(TRANSFER) \
     X(CALL) X(OVERHEAD) X(NODE) X(EDGE) X(RANGE) X(THREAD) X(FRAME) X(SCRIPT) X(LOSS) X(END) \
-    X(PAUSE) X(PENDING) X(UNSEEN) X(STACK) X(CALLER) X(SAMPLE) X(BLIND)
+    X(PAUSE) X(PENDING) X(UNSEEN) X(STACK) X(CALLER) X(SAMPLE) X(BLIND) X(COUNTER) X(COUNTING)
 // clang-format on
 
 /* Record types: CCT_STRINGS, then CCT_CHUNK, CCT_PROCESS and so on. */
