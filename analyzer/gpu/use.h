@@ -2,7 +2,7 @@
 #ifndef GPU_USE_H
 #define GPU_USE_H
 
-#include <stdbool.h>
+#include "gpu/footprint.h"
 
 /* In the order of the COUNTER table's columns. */
 typedef enum {
@@ -25,5 +25,48 @@ typedef struct {
     bool is_known;
     bool is_solved; /* from samples that it shared with other kernels, and not read from samples of its own */
 } KernelUse;
+
+/* What a kernel can run out of. */
+typedef enum {
+    UNIT_DRAM,
+    UNIT_L2,
+    UNIT_L1,
+    UNIT_TENSOR,
+    UNIT_FP64,
+    UNIT_FMA,
+    UNIT_ISSUE,
+    UNIT_COUNT
+} Unit;
+
+typedef enum {
+    BOUND_UNKNOWN, /* a counter that could tell is missing */
+    BOUND_MEMORY,
+    BOUND_ARITHMETIC,
+    BOUND_LATENCY,
+    BOUND_SIZE,
+    BOUND_COUNT
+} Bound;
+
+const char *use_key(UseKind kind);     /* "dram_read" */
+const char *use_label(UseKind kind);   /* "DRAM read" */
+const char *unit_key(Unit unit);       /* "dram" */
+const char *unit_label(Unit unit);     /* "DRAM" */
+const char *unit_phrase(Unit unit);    /* "DRAM bandwidth", "the tensor cores" */
+const char *bound_key(Bound bound);    /* "memory"; NULL for BOUND_UNKNOWN, as in the next */
+const char *bound_phrase(Bound bound); /* "bound by memory bandwidth" */
+
+/* As the counters read; negative if they are missing. */
+double use_share(const KernelUse *use, Unit unit);
+
+/* The same, of the most that any kernel reaches. */
+double use_load(const KernelUse *use, Unit unit);
+
+/* The one with the highest load. */
+Unit use_busiest(const KernelUse *use);
+
+Bound use_bound(const KernelUse *use, const Footprint *footprint);
+
+/* The one that two kernels together ask too much of, or UNIT_COUNT. */
+Unit use_contested(const KernelUse *a, const KernelUse *b);
 
 #endif

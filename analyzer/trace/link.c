@@ -3,10 +3,12 @@
 #include "base/sort.h"
 #include "base/task.h"
 #include "trace/bodies.h"
+#include "trace/counters.h"
 #include "trace/launch_sites.h"
 #include "trace/repair.h"
 #include "trace/runaways.h"
 #include "trace/short_names.h"
+#include "trace/uses.h"
 
 enum {
     MAX_GPUS = UINT16_MAX, /* what Op.gpu holds */
@@ -279,5 +281,7 @@ void trace_link(Trace *trace)
     repair_trace(trace);
     launch_sites_infer(trace);
     trace->footprints = footprints_new(trace);
+    counters_link(trace);
+    uses_measure(trace);
     find_origin(trace);
 }

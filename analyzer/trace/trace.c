@@ -33,6 +33,11 @@ Index trace_device(Trace *trace, Index process, uint32_t id)
     return index;
 }
 
+Index trace_find_device(const Trace *trace, Index process, uint32_t id)
+{
+    return map_find(&trace->ids, KEY(ID_DEVICE, process, id));
+}
+
 Index trace_context(Trace *trace, Index process, uint32_t id)
 {
     Index index = index_of(trace, KEY(ID_CONTEXT, process, id), trace->contexts.count);
@@ -148,13 +153,31 @@ void trace_free(Trace *trace)
         free(process->pauses.items);
         free(process->missing_work.items);
     }
-    void *arrays[] = {
-        trace->processes.items,    trace->devices.items,     trace->gpus.items,         trace->contexts.items,
-        trace->streams.items,      trace->threads.items,     trace->signatures.items,   trace->ops.items,
-        trace->calls.items,        trace->overheads.items,   trace->ranges.items,       trace->graph_edges.items,
-        trace->call_sites.items,   trace->sites.items,       trace->warnings.items,     trace->pending.items,
-        trace->call_details.items, trace->footprints,        trace->silent_nodes.items, trace->frames.items,
-        trace->samples.items,      trace->graph_nodes.items, trace->captured.items};
+    void *arrays[] = {trace->processes.items,
+                      trace->devices.items,
+                      trace->gpus.items,
+                      trace->contexts.items,
+                      trace->streams.items,
+                      trace->threads.items,
+                      trace->signatures.items,
+                      trace->ops.items,
+                      trace->calls.items,
+                      trace->overheads.items,
+                      trace->ranges.items,
+                      trace->graph_edges.items,
+                      trace->call_sites.items,
+                      trace->sites.items,
+                      trace->warnings.items,
+                      trace->pending.items,
+                      trace->call_details.items,
+                      trace->footprints,
+                      trace->silent_nodes.items,
+                      trace->frames.items,
+                      trace->samples.items,
+                      trace->graph_nodes.items,
+                      trace->captured.items,
+                      trace->counters.items,
+                      trace->uses};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     map_free(&trace->ids);

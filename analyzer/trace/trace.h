@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "gpu/fit.h"
+#include "gpu/use.h"
 #include "trace/timing.h"
 #include "trace/tracer.h"
 
@@ -29,6 +30,32 @@ typedef struct {
     Time early, lag; /* how far GPU times seem to run ahead of the host's clock, or behind it */
 } Process;
 
+/* How the sampling of a GPU's hardware counters went. */
+typedef struct {
+    uint64_t lost;   /* samples */
+    uint32_t others; /* the most processes seen on it at once, beside the recorded ones */
+    Time stray;      /* in samples with more SMs active than the recorded work explains */
+    Text refusal;    /* why there are no samples */
+} Counting;
+
+typedef enum {
+    BUS_TO_DEVICE,
+    BUS_TO_HOST,
+    BUS_WAYS
+} BusWay;
+
+enum {
+    COUNTER_FULL = 10000
+};
+
+/* Of a whole GPU, whichever process the work was from. */
+typedef struct {
+    Time start, end;
+    Index device;
+    uint16_t shares[USE_COUNT]; /* see counter_share */
+    float bus_bytes[BUS_WAYS];  /* negative if not measured */
+} CounterSample;
+
 /* A GPU as one process saw it. */
 typedef struct {
     Index process, gpu;
@@ -38,6 +65,7 @@ typedef struct {
     uint32_t reserved_shared, shared_per_block; /* from the driver; NONE if not recorded */
     uint32_t copy_engines;                      /* 0 if not known */
     bool mps;
+    Counting counting;
 } Device;
 
 typedef struct {
@@ -46,6 +74,8 @@ typedef struct {
     GpuLimits limits;       /* all 0 if not known */
     uint32_t copy_engines;  /* 0 if not known */
     Index first_op, end_op; /* its operations are a slice of the trace's */
+    Index first_counter, end_counter;
+    Counting counting;
 } Gpu;
 
 typedef struct {
@@ -196,6 +226,7 @@ typedef struct {
     ARRAY(Thread) threads;
     ARRAY(Signature) signatures;
     Footprint *footprints; /* for each signature, once linked */
+    KernelUse *uses;       /* the same; NULL without counters */
     ARRAY(CallDetail) call_details;
     ARRAY(Op) ops;     /* by GPU, then start */
     ARRAY(Call) calls; /* this and the rest by their first member */
@@ -209,7 +240,8 @@ typedef struct {
     ARRAY(CallSite) call_sites;
     ARRAY(Site) sites;
     ARRAY(StackFrame) frames;
-    ARRAY(HostSample) samples; /* those of one thread do not overlap */
+    ARRAY(HostSample) samples;     /* those of one thread do not overlap */
+    ARRAY(CounterSample) counters; /* by GPU, then start */
     ARRAY(PendingLaunch) pending;
     ARRAY(Text) warnings;
     Map ids;
@@ -227,6 +259,9 @@ Index trace_stream_in(Trace *trace, Index context, uint32_t id);
 Index trace_thread(Trace *trace, Index process, uint32_t id);
 Index trace_site(Trace *trace, Site site);
 Index trace_frame(Trace *trace, StackFrame frame);
+
+/* NONE for one that is not known yet. */
+Index trace_find_device(const Trace *trace, Index process, uint32_t id);
 
 /* Gives a call a detail with these arguments, unless it has one. */
 void trace_set_arguments(Trace *trace, Call *call, uint64_t object, uint64_t value);
@@ -290,6 +325,17 @@ static inline const char *trace_op_name(const Trace *trace, Index op)
 static inline const Footprint *trace_footprint(const Trace *trace, Index op)
 {
     return &trace->footprints[trace->ops.items[op].signature];
+}
+
+/* NULL unless it was measured. */
+static inline const KernelUse *trace_signature_use(const Trace *trace, Index signature)
+{
+    return trace->uses && trace->uses[signature].is_known ? &trace->uses[signature] : NULL;
+}
+
+static inline const KernelUse *trace_use(const Trace *trace, Index op)
+{
+    return trace_signature_use(trace, trace->ops.items[op].signature);
 }
 
 /* Whether `running`, alone on the GPU, keeps `waiter` out until its last wave. */

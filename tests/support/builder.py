@@ -15,6 +15,7 @@ OVERHEADS = cctrace.enumeration("CctOverheadKind")
 TRANSFERS = cctrace.enumeration("CctTransferKind")
 STREAM_KINDS = cctrace.enumeration("CctStreamKind")
 H100 = {"name": "H100", "major": 9, "sms": 132}
+USES = ("sms", "warps", "issue", "tensor", "fma", "fp64", "l1", "l2", "dram_read", "dram_write")
 FULL = {"grid_x": 264, "block_x": 1024}
 
 
@@ -80,6 +81,24 @@ class Builder:
 
     def overhead(self, kind, start, end):
         self.add("overhead", kind=OVERHEADS[kind], thread=100, correlation=self.correlation, **times(start, end))
+
+    def sample(self, start, end, device=0, to_device=0, to_host=0, **percents):
+        """One sample of the counters. Those not named read 0, and None was not measured."""
+        shares = {**dict.fromkeys(USES, 0), **percents}
+        stored = {name: 0 if share is None else 1 + round(100 * share) for name, share in shares.items()}
+        bus = {"pcie_to_device": 1 + to_device, "pcie_to_host": 1 + to_host}
+        return self.add("counter", device=device, **times(start, end), **stored, **bus)
+
+    def count(self, uses, interval=1000, device=0):
+        """Samples over all kernels so far. `uses` has the percentages of each by its name, as `sample` takes them."""
+        step, sums = round(interval * 1000), defaultdict(lambda: defaultdict(float))
+        for row in self.tables["kernel"]:
+            start, end = row["start"] - ORIGIN, row["start"] + row["duration"] - ORIGIN
+            for slot in range(start // step, (end - 1) // step + 1) if row.get("device", 0) == device else ():
+                for name, percent in uses.get(row["name"], {}).items():
+                    sums[slot][name] += percent * (min(end, (slot + 1) * step) - max(start, slot * step)) / step
+        for slot in range(max(sums) + 1):
+            self.sample(slot * interval, (slot + 1) * interval, device, **sums[slot])
 
     def range(self, name, start, end, depth=0):
         self.add("range", time=at(start), thread=100, action=0, key=depth, name=name)

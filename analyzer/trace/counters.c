@@ -1,0 +1,50 @@
+#include "trace/counters.h"
+
+#include "base/sort.h"
+
+static void join_countings(Trace *trace)
+{
+    FOR_EACH (device, trace->devices) {
+        Counting *joined = &trace->gpus.items[device->gpu].counting;
+        /* Every process on a GPU has a copy of one sampler's figures. */
+        joined->lost = (uint64_t)max_of((int64_t)joined->lost, (int64_t)device->counting.lost);
+        joined->others = (uint32_t)max_of(joined->others, device->counting.others);
+        joined->refusal = joined->refusal ? joined->refusal : device->counting.refusal;
+    }
+}
+
+void counters_link(Trace *trace)
+{
+    join_countings(trace);
+    SORT(trace->counters, NULL);
+    CounterSample *samples = trace->counters.items;
+    size_t count = trace->counters.count, kept = 0;
+    int64_t *gpus = memory_new(count, sizeof *gpus);
+    for (size_t i = 0; i < count; i++)
+        gpus[i] = trace->devices.items[samples[i].device].gpu;
+    sort_apply(samples, count, sizeof *samples, sort_order(gpus, count, sizeof *gpus));
+    free(gpus);
+    for (size_t i = 0; i < count; i++) {
+        Gpu *gpu = &trace->gpus.items[trace->devices.items[samples[i].device].gpu];
+        Time covered = gpu->end_counter ? samples[kept - 1].end : LONG_AGO;
+        if (covered - samples[i].start > (samples[i].end - samples[i].start) / 2)
+            continue;
+        gpu->first_counter = gpu->end_counter ? gpu->first_counter : (Index)kept;
+        samples[kept] = samples[i];
+        samples[kept].start = max_of(samples[kept].start, covered);
+        gpu->end_counter = (Index)++kept;
+    }
+    trace->counters.count = kept;
+}
+
+CounterSpan counters_during(const Trace *trace, Index gpu, Interval during)
+{
+    const Gpu *own = &trace->gpus.items[gpu];
+    if (!trace->counters.count || during.end <= during.start)
+        return (CounterSpan){0};
+    const CounterSample *all = trace->counters.items + own->first_counter;
+    size_t count = own->end_counter - own->first_counter;
+    size_t first = sort_count_below(all, count, sizeof *all, during.start);
+    first -= first && all[first - 1].end > during.start;
+    return (CounterSpan){all + first, sort_count_below(all, count, sizeof *all, during.end) - first};
+}
