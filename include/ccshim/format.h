@@ -188,8 +188,9 @@ typedef enum {
 /* COUNT records were lost between FROM and UNTIL. REASON is a CctLossReason. */
 #define CCT_LOSS_COLUMNS(X) X(LOSS, REASON, PLAIN) X(LOSS, COUNT, PLAIN) X(LOSS, FROM, PLAIN) X(LOSS, UNTIL, PLAIN)
 
-/* The trailer: in the last chunk of a recording that finished. */
-#define CCT_END_COLUMNS(X) X(END, TIME, PLAIN)
+/* The trailer: in the last chunk of a recording that finished. GAVE_UP is 1 if the program ran on, and calls or work
+ * of the window had still not ended. */
+#define CCT_END_COLUMNS(X) X(END, TIME, PLAIN) X(END, GAVE_UP, PLAIN)
 
 /* Nothing was recorded between FROM and UNTIL, on purpose. FROM is 0 before the first window. */
 #define CCT_PAUSE_COLUMNS(X) X(PAUSE, FROM, PLAIN) X(PAUSE, UNTIL, PLAIN)

@@ -4,15 +4,20 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <strings.h>
 
 #define SETTING_TIME_EXAMPLES "a time such as 30s, 200ms or 5min"
+#define SETTING_SPAN_EXAMPLES "a time of 10ms or more, such as 10s"
+#define SETTING_FILES_EXAMPLES "a whole number from 1 to 1000"
 #define SETTING_SIZE_EXAMPLES "a size of 64KB or more, such as 100MB"
 
 #define SETTING_ASAN_OPTIONS "verify_asan_link_order=0"
 #define SETTING_LIMIT 1e18 /* so that the sum of a few values fits 64 bits */
 enum {
     SETTING_MIN_SIZE = 64000, /* bytes: less would hold little but the process and its devices */
+    SETTING_MIN_SPAN = 10000000, /* nanoseconds: the shim looks at its records this often */
+    SETTING_MAX_FILES = 1000,
     SETTING_EXPONENT_DIGITS = 2
 };
 
@@ -65,6 +70,18 @@ static inline bool setting_parse_time(const char *text, uint64_t *nanoseconds)
                                         {"\u00b5s", 1e3}, {"ms", 1e6},   {"s", 1e9},
                                         {"min", 6e10},    {"h", 3.6e12}, {0}};
     return setting_parse(text, units, nanoseconds);
+}
+
+static inline bool setting_parse_span(const char *text, uint64_t *nanoseconds)
+{
+    return setting_parse_time(text, nanoseconds) && *nanoseconds >= SETTING_MIN_SPAN;
+}
+
+static inline bool setting_parse_files(const char *text, uint64_t *count)
+{
+    static const SettingUnit units[] = {{"", 1}, {0}};
+    return !text[strspn(text, "0123456789")] && setting_parse(text, units, count) && *count >= 1 &&
+           *count <= SETTING_MAX_FILES;
 }
 
 static inline bool setting_parse_size(const char *text, uint64_t *bytes)

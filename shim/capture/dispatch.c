@@ -14,7 +14,7 @@ enum {
 static Callback callbacks[CALLBACK_ID_LIMIT];
 static CUpti_CallbackId launch_ids[LAUNCH_FORM_COUNT]; /* apart, so that a launch reads one cache line */
 
-void dispatch_enable(CUpti_SubscriberHandle subscriber)
+void dispatch_prepare(void)
 {
     calls_prepare();
     for (CUpti_CallbackId id = 1; id < CALLBACK_ID_LIMIT; id++) {
@@ -27,11 +27,37 @@ void dispatch_enable(CUpti_SubscriberHandle subscriber)
         unsigned form = launch_entry_form(name);
         if (form < LAUNCH_FORM_COUNT)
             launch_ids[form] = id;
-        /* A newer CUPTI names calls that this driver lacks. No program can make those, so nothing is missed. */
-        if (cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id) != CUPTI_SUCCESS &&
-            libraries_driver_function(name))
-            unseen_note(CCT_UNSEEN_CALLS, name);
     }
+}
+
+/* Work, and waits for it, matter only in a window. */
+static Level level_of(const CudaCall *call)
+{
+    bool is_work = call->kind >= CCT_CALL_LAUNCH && call->kind <= CCT_CALL_SET;
+    bool is_wait = call->kind >= CCT_CALL_DEVICE_SYNC && call->kind <= CCT_CALL_EVENT_QUERY;
+    return is_work || is_wait ? LEVEL_FULL : LEVEL_WATCHING;
+}
+
+void dispatch_change_level(CUpti_SubscriberHandle subscriber, Level from, Level to)
+{
+    for (CUpti_CallbackId id = 1; id < CALLBACK_ID_LIMIT; id++) {
+        const CudaCall *call = callbacks[id].call;
+        if (!call || (from >= level_of(call)) == (to >= level_of(call)))
+            continue;
+        /* A newer CUPTI names calls that this driver lacks. No program can make those, so nothing is missed. */
+        if (cupti.cuptiEnableCallback(to > from, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id) != CUPTI_SUCCESS &&
+            to > from && libraries_driver_function(callbacks[id].name))
+            unseen_note(CCT_UNSEEN_CALLS, callbacks[id].name);
+    }
+}
+
+__attribute__((cold, noinline)) static void enter_epoch(ThreadLog *log, const CUpti_CallbackData *data)
+{
+    log->epoch = phase_epoch();
+    bool ends_the_call = data->callbackSite == CUPTI_API_EXIT && log->nesting == 1 && !log->launch_start &&
+                         log->calls[0][CCT_CALL_CORRELATION] == data->correlationId;
+    if (!ends_the_call)
+        thread_log_forget_calls(log);
 }
 
 void dispatch_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
@@ -41,6 +67,8 @@ void dispatch_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
         form++;
     bool is_launch = form < LAUNCH_FORM_COUNT;
     ThreadLog *log = is_launch || (id < CALLBACK_ID_LIMIT && callbacks[id].call) ? thread_log_mine() : NULL;
+    if (log && log->epoch != phase_epoch())
+        enter_epoch(log, data);
     if (log && is_launch)
         launches_on_callback(log, form, data);
     else if (log)

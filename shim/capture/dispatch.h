@@ -3,8 +3,12 @@
 #define SHIM_CAPTURE_DISPATCH_H
 
 #include "core/libraries.h"
+#include "core/phase.h"
 
-void dispatch_enable(CUpti_SubscriberHandle subscriber);
+/* Once CUPTI is loaded. */
+void dispatch_prepare(void);
+
+void dispatch_change_level(CUpti_SubscriberHandle subscriber, Level from, Level to);
 void dispatch_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data);
 
 #endif

@@ -1,15 +1,16 @@
 #include "capture/graphs.h"
 
 #include "core/base.h"
+#include "core/phase.h"
 #include "core/thread_log.h"
 #include "core/unseen.h"
 
-void graphs_enable(CUpti_SubscriberHandle subscriber)
+void graphs_enable(CUpti_SubscriberHandle subscriber, bool on)
 {
     static const CUpti_CallbackId ids[] = {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
                                            CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED};
     for (size_t i = 0; i < COUNT_OF(ids); i++)
-        if (cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, ids[i]) != CUPTI_SUCCESS)
+        if (cupti.cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_RESOURCE, ids[i]) != CUPTI_SUCCESS && on)
             unseen_note(CCT_UNSEEN_GRAPH_EDGES, NULL);
 }
 
@@ -49,12 +50,20 @@ void graphs_on_added_node(ThreadLog *log, CUgraphNode node, const void *paramete
             (uint64_t[CCT_NODE_WIDTH]){node_id(node), head.type + 1, 0, has_event ? (uintptr_t)head.event : 0});
 }
 
+/* A thread that has entered no call since CUPTI was attached may be halfway through an instantiation. Half of the
+ * edges would mislead, whereas a graph without any gets them by inference. */
+static bool may_be_midway(const ThreadLog *log)
+{
+    uint64_t attached_at = phase_state.attached_at;
+    return log->last_call_end < attached_at && !(log->nesting && log->calls[0][CCT_CALL_START] >= attached_at);
+}
+
 /* Removed edges need no record: instantiation repeats the edges that remain, under the ids that kernels carry. */
 void graphs_on_callback(CUpti_CallbackId id, const CUpti_ResourceData *data)
 {
     const CUpti_GraphData *graph = data->resourceDescriptor;
     ThreadLog *log = graph ? thread_log_mine() : NULL;
-    if (!log)
+    if (!log || may_be_midway(log))
         return;
     uint64_t node = node_id(graph->node);
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED)

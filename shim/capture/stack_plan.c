@@ -41,7 +41,13 @@ static struct {
 
 void stack_plan_prepare(void)
 {
-    memset((void *)seen, 0, sizeof seen); /* so that no launch waits for a page fault */
+    for (size_t i = 0; i < COUNT_OF(seen); i++) /* also so that no launch waits for a page fault */
+        atomic_store_explicit(&seen[i], 0, memory_order_relaxed);
+    for (size_t i = 0; i < COUNT_OF(paid_until); i++)
+        paid_until[i] = 0;
+    shared.not_before = shared.cost = 0;
+    shared.calls = shared.skipped_correlations = 0;
+    shared.captures = 0;
     shared.spacing = 1;
 }
 

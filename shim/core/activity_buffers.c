@@ -18,7 +18,7 @@ enum {
 typedef struct ActivityBuffer {
     struct ActivityBuffer *next;
     size_t filled;
-    bool pooled;
+    bool pooled, era;
     _Alignas(CACHE_LINE) uint8_t records[BUFFER_SIZE];
 } Buffer;
 
@@ -26,6 +26,8 @@ static Buffer pool[POOL_SIZE];
 static _Atomic bool taken[POOL_SIZE]; /* apart, so that a search touches no buffer */
 static _Atomic(Buffer *) completed;
 static _Atomic unsigned queued, lent;
+static _Atomic bool era; /* changes at each mark */
+static _Atomic unsigned lent_in_era[2];
 static _Atomic unsigned most_lent; /* CUPTI holds a buffer for each thread, and one flush returns them all */
 
 /* Ready and zeroed, because a fresh allocation takes milliseconds of a launching thread's time. Never refuses while
@@ -41,6 +43,8 @@ static void CUPTIAPI on_request(uint8_t **records, size_t *size, size_t *max_rec
     unsigned now_lent = buffer ? ++lent : 0, most = most_lent;
     while (most < now_lent && !atomic_compare_exchange_weak(&most_lent, &most, now_lent))
         continue;
+    if (buffer)
+        lent_in_era[buffer->era = era]++;
     *records = buffer ? buffer->records : NULL;
     *size = buffer ? BUFFER_SIZE : 0;
     *max_records = 0;
@@ -75,35 +79,58 @@ static uint64_t read_records(Buffer *buffer, void (*sink)(const CUpti_Activity *
 
 static void CUPTIAPI on_complete(CUcontext context, uint32_t stream, uint8_t *records, size_t size, size_t filled)
 {
-    (void)context, (void)stream, (void)size;
-    if (!records)
+    (void)context, (void)stream;
+    if (!records || size != BUFFER_SIZE) /* another tool may have left one of its own */
         return;
     Buffer *buffer = (Buffer *)(records - offsetof(Buffer, records));
     buffer->filled = filled;
     lent--;
+    bool lent_in = buffer->era;
     if (phase_now() == PHASE_STOPPED || queued >= MAX_QUEUED + most_lent) {
         losses_count(CCT_LOSS_GPU_BUFFERS, read_records(buffer, NULL));
         recycle(buffer);
+        lent_in_era[lent_in]--;
         return;
     }
     queued++;
     buffer->next = completed;
     while (!atomic_compare_exchange_weak(&completed, &buffer->next, buffer))
         continue;
+    lent_in_era[lent_in]--;
 }
 
-CUptiResult activity_buffers_register(void)
+void activity_buffers_prepare(void)
 {
     memset(pool, 0, sizeof pool);
     for (size_t i = 0; i < POOL_SIZE; i++)
         pool[i].pooled = true;
+}
 
+CUptiResult activity_buffers_register(void)
+{
     uint8_t on = 1;
     size_t size = sizeof on;
     cupti.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &on);
     if (cupti.version >= CUPTI_12_8) /* earlier, flushing them was not thread-safe */
         cupti.cuptiActivitySetAttribute((CUpti_ActivityAttribute)ATTRIBUTE_PER_THREAD_BUFFERS, &size, &on);
     return cupti.cuptiActivityRegisterCallbacks(on_request, on_complete);
+}
+
+void activity_buffers_release(void)
+{
+    uint8_t off = 0;
+    size_t size = sizeof off;
+    cupti.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &off);
+}
+
+void activity_buffers_mark(void)
+{
+    era = !era;
+}
+
+bool activity_buffers_marked_are_back(void)
+{
+    return !lent_in_era[!era];
 }
 
 Buffer *activity_buffers_take(void)

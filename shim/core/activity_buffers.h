@@ -5,8 +5,16 @@
 
 #include "core/libraries.h"
 
-/* Readies the pool and hands CUPTI its callbacks. */
+/* Once: readies the pool. */
+void activity_buffers_prepare(void);
+
+/* The first hands CUPTI its callbacks. The second undoes what would harm the next tool. */
 CUptiResult activity_buffers_register(void);
+void activity_buffers_release(void);
+
+/* Marks those that CUPTI holds now. Work has its record from its launch on, so once they are back it has all ended. */
+void activity_buffers_mark(void);
+bool activity_buffers_marked_are_back(void);
 
 /* On the writer thread: takes the buffers that CUPTI has completed; then passes on their records and recycles them. */
 struct ActivityBuffer *activity_buffers_take(void);

@@ -27,7 +27,10 @@
     X(cuptiSetThreadIdType)         \
     X(cuptiGetDeviceId)             \
     X(cuptiGetLastError)            \
+    X(cuptiActivityRegisterTimestampCallback) \
     X(cuptiUnsubscribe)             \
+    X(cuptiActivityDisable)         \
+    X(cuptiActivityEnableAndDump)   \
     X(cuptiActivitySetAttribute)    \
     X(cuptiActivityGetNumDroppedRecords)
 

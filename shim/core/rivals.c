@@ -14,6 +14,8 @@ enum {
     UNANSWERED_LAUNCHES = 200000 /* more than all of CUPTI's buffers hold */
 };
 
+static uint64_t unanswered;
+
 static void say_turned_away(void)
 {
     static atomic_flag said = ATOMIC_FLAG_INIT;
@@ -36,9 +38,14 @@ static bool is_in_torch_profiler(StackView stack)
     return false;
 }
 
+void rivals_forget(void)
+{
+    unanswered = 0;
+}
+
 void rivals_note_row(unsigned table, const uint64_t *row)
 {
-    static uint64_t unanswered, last_device_sync;
+    static uint64_t last_device_sync;
     static bool said;
     if (table == CCT_CALL && row[CCT_CALL_KIND] == CCT_CALL_DEVICE_SYNC)
         last_device_sync = row[CCT_CALL_START];

@@ -7,6 +7,9 @@
 /* On an application thread: whether CUPTI has just turned another tool away there. */
 void rivals_check_thread(void);
 
+/* As a recording begins. */
+void rivals_forget(void);
+
 /* On the writer thread: takes every row. */
 void rivals_note_row(unsigned table, const uint64_t *row);
 

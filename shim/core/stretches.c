@@ -3,8 +3,9 @@
 static Stretch stretches[STRETCHES_KEPT];
 static _Atomic uint64_t count;
 static atomic_flag switching = ATOMIC_FLAG_INIT;
-static bool follows_profiler;
+static _Atomic bool follows_profiler;
 static uint64_t earliest_time;
+static uint64_t (*wake)(void);
 
 uint64_t stretches_count(void)
 {
@@ -20,24 +21,45 @@ static void open_stretch(uint64_t time)
 {
     stretches_at(count)->opened = time > earliest_time ? time : earliest_time;
     stretches_at(count)->closed = UINT64_MAX;
+    stretches_at(count)->last_correlation = 0;
     count++;
+}
+
+static void open_when_awake(uint64_t time)
+{
+    uint64_t awake_since = wake ? wake() : 0;
+    open_stretch(time > awake_since ? time : awake_since);
+    if (wake) /* the writer may have put CUPTI to rest in between */
+        wake();
 }
 
 void stretches_configure(bool follow_profiler, uint64_t earliest)
 {
-    follows_profiler = follow_profiler;
+    count = 0;
     earliest_time = earliest;
+    follows_profiler = follow_profiler;
     if (!follows_profiler)
         open_stretch(0);
+}
+
+void stretches_wake_with(uint64_t (*function)(void))
+{
+    wake = function;
+}
+
+bool stretches_is_open(void)
+{
+    uint64_t opened = count;
+    return opened && stretches_at(opened - 1)->closed == UINT64_MAX;
 }
 
 void stretches_switch(bool on, uint64_t time)
 {
     if (!follows_profiler || atomic_flag_test_and_set(&switching))
         return;
-    bool is_open = count && stretches_at(count - 1)->closed == UINT64_MAX;
+    bool is_open = stretches_is_open();
     if (on && !is_open)
-        open_stretch(time);
+        open_when_awake(time);
     else if (!on && is_open)
         stretches_at(count - 1)->closed = time;
     atomic_flag_clear(&switching);

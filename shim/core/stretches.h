@@ -19,6 +19,11 @@ typedef struct {
 /* None opens before `earliest`. Unless they follow the profiler's calls, there is just one, from then on. */
 void stretches_configure(bool follow_profiler, uint64_t earliest);
 
+/* `function` is to run before cudaProfilerStart opens one. It returns since when all has been recorded. */
+void stretches_wake_with(uint64_t (*function)(void));
+
+bool stretches_is_open(void);
+
 /* On the thread that calls cudaProfilerStart or cudaProfilerStop. */
 void stretches_switch(bool on, uint64_t time);
 

@@ -235,6 +235,14 @@ void thread_log_end_poll(ThreadLog *log)
     log->poll[CCT_CALL_START] = 0;
 }
 
+void thread_log_forget_calls(ThreadLog *log)
+{
+    thread_log_end_poll(log);
+    thread_log_show_call(log, NULL);
+    log->nesting = 0;
+    log->launch_start = 0;
+}
+
 ThreadLog *thread_log_at(size_t number)
 {
     Shelf *shelf = shelf_at(number / SHELF_LOGS);

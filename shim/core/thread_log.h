@@ -89,6 +89,7 @@ typedef struct {
     uint32_t thread;
     unsigned nesting;
     bool has_launched;
+    uint32_t epoch; /* see phase.h */
     uint64_t poll[LOG_CALL_WIDTH];                   /* the run of queries so far; START is 0 for none */
     uint64_t calls[LOG_MAX_NESTING][LOG_CALL_WIDTH]; /* entered and not yet left */
     Borrowed borrowed;
@@ -169,6 +170,9 @@ void thread_log_append(ThreadLog *log, CctTable table, const uint64_t *row);
 
 /* Shows the writer a call that is in progress, so that one that never returns is recorded. NULL withdraws it. */
 void thread_log_show_call(ThreadLog *log, const uint64_t *row);
+
+/* Forgets the calls in progress, whose returns may have gone unseen. */
+void thread_log_forget_calls(ThreadLog *log);
 
 /* Logs the run of queries, if there is one. */
 void thread_log_end_poll(ThreadLog *log);

@@ -31,6 +31,7 @@ static _Atomic uint64_t queued, taken;
 /* By the number of the log. NULL until its thread has launched. */
 static Watch **watches;
 static size_t watch_count;
+static uint64_t paid_until, spent_before;
 
 void sampler_prepare(void)
 {
@@ -89,7 +90,6 @@ static void leave_all(void)
 /* In ms. It counts all that this thread spends, its waking too, which is most of it in a virtual machine. */
 static uint64_t next_period(void)
 {
-    static uint64_t paid_until, spent_before;
     uint64_t now = clock_read(CLOCK_MONOTONIC), spent = clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (paid_until + CREDIT_MS * MILLISECOND < now)
         paid_until = now - CREDIT_MS * MILLISECOND;
@@ -116,14 +116,16 @@ static void *run(void *unused)
         }
     }
     leave_all();
-    has_stopped = true;
-    bell_ring(&progressed);
     for (size_t number = 0; number < watch_count; number++) {
         if (watches[number])
             probe_close(&watches[number]->subject.probe);
         free(watches[number]);
     }
     free(watches);
+    watches = NULL;
+    watch_count = paid_until = spent_before = 0;
+    has_stopped = true;
+    bell_ring(&progressed);
     return unused;
 }
 
@@ -131,8 +133,12 @@ static void *run(void *unused)
 void sampler_start(void)
 {
     pthread_t thread;
-    if (!is_wanted)
+    if (!is_wanted || (has_thread && !has_stopped))
         return;
+    must_stop = has_stopped = is_abandoned = false;
+    window_opened = NO_WINDOW;
+    taken = queued;
+    bell_silence(&progressed);
     int error = pthread_create(&thread, NULL, run, NULL);
     has_thread = !error;
     if (has_thread)

@@ -15,27 +15,42 @@ enum {
     UUID_TEXT_SIZE = 33,
 };
 
-CUptiResult activity_records_enable(void)
+/* Not KERNEL, which serialises. Not the API and synchronisation kinds, which cost five times all of these.
+ * For peer copies, see flushing.h. */
+static const struct {
+    CUpti_ActivityKind kind;
+    CctUnseen unseen;
+    uint32_t since_version;
+    Level level;
+} other_kinds[] = {
+    {CUPTI_ACTIVITY_KIND_DEVICE, CCT_UNSEEN_DEVICES, CUPTI_11_8, LEVEL_WATCHING},
+    {CUPTI_ACTIVITY_KIND_CONTEXT, CCT_UNSEEN_CONTEXTS, CUPTI_11_8, LEVEL_WATCHING},
+    {(CUpti_ActivityKind)KIND_GREEN_CONTEXT, CCT_UNSEEN_GREEN_CONTEXTS, CUPTI_13_2, LEVEL_WATCHING},
+    {CUPTI_ACTIVITY_KIND_STREAM, CCT_UNSEEN_STREAMS, CUPTI_11_8, LEVEL_WATCHING},
+    {CUPTI_ACTIVITY_KIND_MEMCPY, CCT_UNSEEN_COPIES, CUPTI_11_8, LEVEL_FULL},
+    {CUPTI_ACTIVITY_KIND_MEMSET, CCT_UNSEEN_SETS, CUPTI_11_8, LEVEL_FULL},
+    {CUPTI_ACTIVITY_KIND_OVERHEAD, CCT_UNSEEN_OVERHEADS, CUPTI_11_8, LEVEL_FULL},
+};
+
+static CUptiResult switch_kind(CUpti_ActivityKind kind, Level level, Level from, Level to)
 {
-    /* Not KERNEL, which serialises. Not the API and synchronisation kinds, which cost five times all of these.
-     * For peer copies, see flushing.h. */
-    static const struct {
-        CUpti_ActivityKind kind;
-        CctUnseen unseen;
-        uint32_t since_version;
-    } others[] = {
-        {CUPTI_ACTIVITY_KIND_DEVICE, CCT_UNSEEN_DEVICES, CUPTI_11_8},
-        {CUPTI_ACTIVITY_KIND_CONTEXT, CCT_UNSEEN_CONTEXTS, CUPTI_11_8},
-        {(CUpti_ActivityKind)KIND_GREEN_CONTEXT, CCT_UNSEEN_GREEN_CONTEXTS, CUPTI_13_2},
-        {CUPTI_ACTIVITY_KIND_STREAM, CCT_UNSEEN_STREAMS, CUPTI_11_8},
-        {CUPTI_ACTIVITY_KIND_MEMCPY, CCT_UNSEEN_COPIES, CUPTI_11_8},
-        {CUPTI_ACTIVITY_KIND_MEMSET, CCT_UNSEEN_SETS, CUPTI_11_8},
-        {CUPTI_ACTIVITY_KIND_OVERHEAD, CCT_UNSEEN_OVERHEADS, CUPTI_11_8},
-    };
-    CUptiResult result = cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    for (size_t i = 0; result == CUPTI_SUCCESS && i < COUNT_OF(others); i++)
-        if (cupti.version >= others[i].since_version && cupti.cuptiActivityEnable(others[i].kind) != CUPTI_SUCCESS)
-            unseen_note(others[i].unseen, NULL);
+    if ((from >= level) == (to >= level))
+        return CUPTI_SUCCESS;
+    if (to < from) {
+        cupti.cuptiActivityDisable(kind);
+        return CUPTI_SUCCESS;
+    }
+    bool has_missed_some = level == LEVEL_WATCHING && phase_state.attached_at;
+    return has_missed_some ? cupti.cuptiActivityEnableAndDump(kind) : cupti.cuptiActivityEnable(kind);
+}
+
+CUptiResult activity_records_change_level(Level from, Level to)
+{
+    CUptiResult result = switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, LEVEL_FULL, from, to);
+    for (size_t i = 0; result == CUPTI_SUCCESS && i < COUNT_OF(other_kinds); i++)
+        if (cupti.version >= other_kinds[i].since_version &&
+            switch_kind(other_kinds[i].kind, other_kinds[i].level, from, to) != CUPTI_SUCCESS)
+            unseen_note(other_kinds[i].unseen, NULL);
     return result;
 }
 

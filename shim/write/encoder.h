@@ -6,6 +6,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum {
+    ENCODER_CHUNK_SIZE = 1 << 20 /* bytes before compression; larger chunks compress no better */
+};
+
 typedef struct Encoder Encoder;
 
 /* NULL when out of memory. */

@@ -7,10 +7,17 @@
 
 #include "core/libraries.h"
 
-/* CCSHIM_FLUSH=1 flushes regardless, and 0 never. */
-void flushing_configure(void);
+/* CCSHIM_FLUSH=1 flushes regardless, and 0 never. A recording that must flush to give a trace while the program runs
+ * does so always, and goes without peer copies unless that is 1. */
+void flushing_configure(bool must_flush);
 
 void flushing_note_context(CUcontext context);
+void flushing_note_device(uint32_t device);
+
+bool flushing_is_safe(void);
+
+/* Stops tracing peer copies. */
+void flushing_end(void);
 
 /* Flushes if that is safe. */
 void flushing_fetch(void);

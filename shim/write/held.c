@@ -8,88 +8,192 @@
 
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
+#include <utlist.h>
 
 enum {
-    MAX_HELD_BYTES = 32 << 20,     /* half a million rows or more; later ones go to the file, so none is ever lost */
-    HELD_WIDTH = CCT_STREAM_WIDTH, /* the widest of the tables that are held */
-    MAX_CAPTURES = 4096            /* calls; they are settled whenever this many have come */
+    MAX_HELD_BYTES = 32 << 20, /* half a million rows or more */
+    KEY_KIND_SHIFT = 60        /* above any id or address */
 };
-_Static_assert((int)CCT_NODE_WIDTH <= HELD_WIDTH && (int)CCT_EDGE_WIDTH <= HELD_WIDTH, "a held row is too narrow");
 
-typedef struct {
-    uint64_t values[HELD_WIDTH];
-    CctTable table;
-} HeldRow;
+typedef enum {
+    OF_GRAPH = 1,
+    OF_STREAM,
+    OF_EVENT,
+    OF_MANAGED_MEMORY
+} BundleKind;
 
-/* The rows of one graph or one stream. */
+/* The rows of one graph, or the one row of anything else. */
 typedef struct Bundle {
     UT_hash_handle hh;
     uint64_t key;
-    bool is_needed;
+    uint64_t changed_at;
+    uint32_t trace;             /* the latest that has its rows, or is about to */
+    bool is_broken;             /* it lost rows for want of room, and takes no more */
+    struct Bundle *prev, *next; /* by their latest use */
     struct Bundle *next_to_encode;
-    HeldRow *rows;
+    uint64_t *words; /* each row's table, and then its values */
     size_t count, capacity;
 } Bundle;
 
-static Bundle *bundles, *to_encode;
+static Bundle *bundles, *by_use, *to_encode;
 static size_t held_bytes;
-static uint64_t captures[MAX_CAPTURES][CCT_CALL_WIDTH];
-static size_t capture_count;
+static HeldFor held_for;
+static uint64_t trusted_since;
+static uint32_t trace = 1;
+
+static uint64_t key_of(BundleKind kind, uint64_t id)
+{
+    return (uint64_t)kind << KEY_KIND_SHIFT | id;
+}
 
 /* The upper half of a node's id is that of its graph. */
 static uint64_t key_of_node(uint64_t node)
 {
-    return node >> 32;
+    return key_of(OF_GRAPH, node >> 32);
 }
 
-static uint64_t key_of_stream(uint64_t stream)
+static BundleKind kind_of(uint64_t key)
 {
-    return 1ULL << 32 | (uint32_t)stream;
+    return (BundleKind)(key >> KEY_KIND_SHIFT);
 }
 
-/* NULL if it is new and there is no room. */
-static Bundle *bundle_for(uint64_t key)
+void held_begin_recording(HeldFor purpose, uint64_t since)
+{
+    held_for = purpose;
+    trusted_since = since;
+}
+
+void held_begin_trace(void)
+{
+    trace++;
+}
+
+static void drop_rows(Bundle *bundle)
+{
+    held_bytes -= bundle->capacity * sizeof *bundle->words;
+    free(bundle->words);
+    bundle->words = NULL;
+    bundle->count = bundle->capacity = 0;
+}
+
+static void forget(Bundle *bundle)
+{
+    drop_rows(bundle);
+    HASH_DELETE(hh, bundles, bundle);
+    DL_DELETE(by_use, bundle);
+    held_bytes -= sizeof *bundle;
+    free(bundle);
+}
+
+static Bundle *find(uint64_t key)
 {
     Bundle *bundle;
     HASH_FIND(hh, bundles, &key, sizeof key, bundle);
-    if (bundle || held_bytes >= MAX_HELD_BYTES || !(bundle = calloc(1, sizeof *bundle)))
-        return bundle;
+    if (bundle && bundle->next) {
+        DL_DELETE(by_use, bundle);
+        DL_APPEND(by_use, bundle);
+    }
+    return bundle;
+}
+
+/* NULL if there is no room. */
+static Bundle *add(uint64_t key)
+{
+    Bundle *bundle = held_bytes < MAX_HELD_BYTES ? calloc(1, sizeof *bundle) : NULL;
+    if (!bundle)
+        return NULL;
     bundle->key = key;
     HASH_ADD(hh, bundles, key, sizeof key, bundle);
     if (!bundle->hh.tbl) {
         free(bundle);
         return NULL;
     }
+    DL_APPEND(by_use, bundle);
     held_bytes += sizeof *bundle;
     return bundle;
 }
 
-static bool hold(uint64_t key, CctTable table, const uint64_t *row)
+static bool append(Bundle *bundle, CctTable table, const uint64_t *row)
 {
-    Bundle *bundle = bundle_for(key);
-    if (!bundle || bundle->is_needed || held_bytes >= MAX_HELD_BYTES)
-        return false;
-    if (bundle->count == bundle->capacity) {
-        size_t more = bundle->capacity ? bundle->capacity : 1;
-        HeldRow *rows = realloc(bundle->rows, (bundle->capacity + more) * sizeof *rows);
-        if (!rows)
+    size_t width = cct_schema(table)->width;
+    if (bundle->count + 1 + width > bundle->capacity) {
+        size_t more = bundle->capacity + 1 + width;
+        uint64_t *words =
+            held_bytes < MAX_HELD_BYTES ? realloc(bundle->words, (bundle->capacity + more) * sizeof *words) : NULL;
+        if (!words)
             return false;
-        bundle->rows = rows;
+        bundle->words = words;
         bundle->capacity += more;
-        held_bytes += more * sizeof *rows;
+        held_bytes += more * sizeof *words;
     }
-    HeldRow *held = &bundle->rows[bundle->count++];
-    held->table = table;
-    memcpy(held->values, row, cct_schema(table)->width * sizeof *row);
+    bundle->words[bundle->count] = table;
+    memcpy(bundle->words + bundle->count + 1, row, width * sizeof *row);
+    bundle->count += 1 + width;
     return true;
+}
+
+static void make_room(const Bundle *spared)
+{
+    while (held_for == HELD_FOR_MANY_TRACES && held_bytes >= MAX_HELD_BYTES && by_use && by_use != spared)
+        forget(by_use);
+}
+
+static bool hold(uint64_t key, CctTable table, const uint64_t *row, bool is_written)
+{
+    Bundle *bundle = find(key);
+    make_room(bundle);
+    if (!bundle && (bundle = add(key)) && is_written)
+        bundle->trace = trace;
+    if (!bundle || bundle->is_broken || (kind_of(key) == OF_MANAGED_MEMORY && bundle->count))
+        return false;
+    if (kind_of(key) != OF_GRAPH)
+        bundle->count = 0;
+    if (table == CCT_CALL) /* whether the trace has it depends on its time */
+        bundle->trace = 0;
+    if (held_for == HELD_FOR_ONE_TRACE && bundle->trace == trace)
+        return false;
+    bundle->changed_at = clock_now();
+    if (append(bundle, table, row))
+        return bundle->trace != trace;
+    bundle->is_broken = held_for == HELD_FOR_MANY_TRACES;
+    if (bundle->is_broken)
+        drop_rows(bundle);
+    return false;
+}
+
+/* 0 for a row that is not held. */
+static uint64_t key_of_row(unsigned table, const uint64_t *row)
+{
+    if (table == CCT_NODE || table == CCT_EDGE)
+        return key_of_node(row[table == CCT_NODE ? CCT_NODE_ID : CCT_EDGE_NODE]);
+    if (table == CCT_STREAM)
+        return key_of(OF_STREAM, row[CCT_STREAM_ID]);
+    if (table != CCT_CALL || row[CCT_CALL_RESULT] || row[CCT_CALL_FLAGS] & CCT_FLAG_UNFINISHED)
+        return 0;
+    if (row[CCT_CALL_KIND] == CCT_CALL_EVENT_CREATE)
+        return key_of(OF_EVENT, row[CCT_CALL_OBJECT]);
+    return row[CCT_CALL_KIND] == CCT_CALL_ALLOC_MANAGED ? key_of(OF_MANAGED_MEMORY, 0) : 0;
+}
+
+bool held_note(unsigned table, const uint64_t *row, bool is_written)
+{
+    uint64_t key = held_for == HELD_NOTHING ? 0 : key_of_row(table, row);
+    if (!key && held_for == HELD_FOR_MANY_TRACES && table == CCT_KERNEL) { /* so that what is in use stays */
+        find(key_of(OF_STREAM, row[CCT_WORK_STREAM]));
+        if (row[CCT_WORK_GRAPH_NODE])
+            find(key_of_node(row[CCT_WORK_GRAPH_NODE]));
+    }
+    return key && hold(key, (CctTable)table, row, is_written) && table != CCT_CALL;
 }
 
 static void need(uint64_t key)
 {
-    Bundle *bundle = bundle_for(key);
-    if (!bundle || bundle->is_needed)
+    Bundle *bundle = find(key);
+    if (!bundle && kind_of(key) <= OF_STREAM) /* its rows may be still to come */
+        bundle = add(key);
+    if (!bundle || bundle->trace == trace)
         return;
-    bundle->is_needed = true;
+    bundle->trace = trace;
     bundle->next_to_encode = to_encode;
     to_encode = bundle;
 }
@@ -103,86 +207,44 @@ static void need_what_it_names(unsigned table, const uint64_t *row)
                     : table == CCT_EDGE ? row[CCT_EDGE_DEPENDENCY]
                                         : 0;
     if (stream)
-        need(key_of_stream(stream));
+        need(key_of(OF_STREAM, stream));
     if (node)
         need(key_of_node(node));
+    if (is_work)
+        need(key_of(OF_MANAGED_MEMORY, 0));
+    if (table == CCT_CALL && row[CCT_CALL_KIND] == CCT_CALL_EVENT_RECORD)
+        need(key_of(OF_EVENT, row[CCT_CALL_OBJECT]));
 }
 
-static void encode_needed(Encoder *encoder)
+static bool is_missed_call(const uint64_t *call)
 {
+    uint64_t start = call[CCT_CALL_START];
+    return (start >= trusted_since || call[CCT_CALL_KIND] != CCT_CALL_EVENT_CREATE) && !window_covers(start) &&
+           window_opened_between(start, UINT64_MAX);
+}
+
+void held_supply(Encoder *encoder, unsigned table, const uint64_t *row)
+{
+    if (held_for != HELD_NOTHING)
+        need_what_it_names(table, row);
     while (to_encode) {
         Bundle *bundle = to_encode;
         to_encode = bundle->next_to_encode;
-        for (const HeldRow *row = bundle->rows; row && row < bundle->rows + bundle->count; row++) {
-            encoder_add(encoder, row->table, row->values);
-            need_what_it_names(row->table, row->values);
+        for (size_t at = 0; at < bundle->count; at += 1 + cct_schema((CctTable)bundle->words[at])->width) {
+            CctTable held_table = (CctTable)bundle->words[at];
+            const uint64_t *held = bundle->words + at + 1;
+            if (held_table != CCT_CALL || is_missed_call(held))
+                encoder_add(encoder, held_table, held);
+            need_what_it_names(held_table, held);
         }
-        held_bytes -= bundle->capacity * sizeof *bundle->rows;
-        free(bundle->rows);
-        bundle->rows = NULL;
+        if (held_for == HELD_FOR_ONE_TRACE && kind_of(bundle->key) == OF_GRAPH)
+            drop_rows(bundle);
     }
 }
 
-static bool hold_capture(Encoder *encoder, const uint64_t *call)
+void held_forget_graphs_since(uint64_t time)
 {
-    bool is_capture = call[CCT_CALL_KIND] == CCT_CALL_CAPTURE_BEGIN || call[CCT_CALL_KIND] == CCT_CALL_CAPTURE_END;
-    if (!is_capture || window_covers(call[CCT_CALL_START]))
-        return false;
-    if (call[CCT_CALL_FLAGS] & CCT_FLAG_UNFINISHED) /* it comes again, and would then lack its other half */
-        return true;
-    if (capture_count == MAX_CAPTURES)
-        held_settle_captures(encoder);
-    if (capture_count == MAX_CAPTURES)
-        return false;
-    memcpy(captures[capture_count++], call, sizeof *captures);
-    return true;
-}
-
-bool held_takes(Encoder *encoder, unsigned table, const uint64_t *row)
-{
-    if (window_size_cap() == UINT64_MAX)
-        return false;
-    if ((table == CCT_NODE && hold(key_of_node(row[CCT_NODE_ID]), CCT_NODE, row)) ||
-        (table == CCT_EDGE && hold(key_of_node(row[CCT_EDGE_NODE]), CCT_EDGE, row)) ||
-        (table == CCT_STREAM && hold(key_of_stream(row[CCT_STREAM_ID]), CCT_STREAM, row)) ||
-        (table == CCT_CALL && hold_capture(encoder, row)))
-        return true;
-    need_what_it_names(table, row);
-    encode_needed(encoder);
-    return false;
-}
-
-static int compare_captures(const void *left, const void *right)
-{
-    const uint64_t *a = left, *b = right;
-    unsigned column = a[CCT_CALL_STREAM] != b[CCT_CALL_STREAM] ? CCT_CALL_STREAM : CCT_CALL_START;
-    return (a[column] > b[column]) - (a[column] < b[column]);
-}
-
-/* Only one thread's rows come in order, so between two threads' calls there may be others still to come. */
-static bool is_whole_between_windows(const uint64_t *begin, const uint64_t *end)
-{
-    return begin[CCT_CALL_KIND] == CCT_CALL_CAPTURE_BEGIN && end[CCT_CALL_KIND] == CCT_CALL_CAPTURE_END &&
-           begin[CCT_CALL_STREAM] == end[CCT_CALL_STREAM] && begin[CCT_CALL_THREAD] == end[CCT_CALL_THREAD] &&
-           !window_opened_between(begin[CCT_CALL_START], end[CCT_CALL_START]);
-}
-
-void held_settle_captures(Encoder *encoder)
-{
-    qsort(captures, capture_count, sizeof *captures, compare_captures);
-    size_t kept = 0;
-    for (size_t i = 0; i < capture_count; i++) {
-        const uint64_t *call = captures[i];
-        if (i + 1 < capture_count && is_whole_between_windows(call, captures[i + 1])) {
-            i++;
-        } else if (call[CCT_CALL_KIND] == CCT_CALL_CAPTURE_BEGIN &&
-                   !window_opened_between(call[CCT_CALL_START], clock_now())) {
-            memmove(captures[kept++], call, sizeof *captures);
-        } else {
-            encoder_add(encoder, CCT_CALL, call);
-            need_what_it_names(CCT_CALL, call);
-        }
-    }
-    capture_count = kept;
-    encode_needed(encoder);
+    for (Bundle *bundle = by_use; bundle; bundle = bundle->next)
+        if (kind_of(bundle->key) == OF_GRAPH && bundle->changed_at >= time)
+            drop_rows(bundle);
 }

@@ -1,15 +1,28 @@
-/* Under a size cap, holds back the rows of graphs, streams and captures until the window needs them. A program may
- * make thousands outside it, and those must not use up the cap. For the writer thread. */
+/* Rows that a window needs from before it: those of graphs, streams, events and managed memory. Each goes into a trace
+ * once that refers to it, since a program may make thousands, and those must not use up a size cap. For the writer
+ * thread. */
 #ifndef SHIM_WRITE_HELD_H
 #define SHIM_WRITE_HELD_H
 
 #include "write/encoder.h"
 
-/* Takes each row that the window keeps. True if it is now held; otherwise encodes the held rows that it refers to. */
-bool held_takes(Encoder *encoder, unsigned table, const uint64_t *row);
+typedef enum {
+    HELD_NOTHING,        /* the trace has the whole run */
+    HELD_FOR_ONE_TRACE,  /* once there is no room, new rows are not held */
+    HELD_FOR_MANY_TRACES /* once there is no room, those that have long not been needed go */
+} HeldFor;
 
-/* Before a chunk closes: forgets captures that lay wholly outside the windows, and encodes those that reach into one.
- */
-void held_settle_captures(Encoder *encoder);
+/* Events from before `since` are not trusted: their handles may have been used again unseen. */
+void held_begin_recording(HeldFor purpose, uint64_t since);
+void held_begin_trace(void);
+
+/* Takes every row. True if it is held, and the trace does not need it yet. `is_written`: it goes there all the same. */
+bool held_note(unsigned table, const uint64_t *row, bool is_written);
+
+/* Takes each row of the trace, and encodes the held rows that it refers to. */
+void held_supply(Encoder *encoder, unsigned table, const uint64_t *row);
+
+/* Forgets the graphs that have had rows since then, which may be only some of theirs. */
+void held_forget_graphs_since(uint64_t time);
 
 #endif

@@ -19,7 +19,7 @@ static struct {
     uint64_t handle, id;
 } streams[STREAMS_KEPT];
 
-static void encode_launches(Encoder *encoder)
+static void encode_launches(bool (*add)(CctTable, const uint64_t *))
 {
     if (launch_count - encoded_count > LAUNCHES_KEPT)
         encoded_count = launch_count - LAUNCHES_KEPT;
@@ -27,11 +27,17 @@ static void encode_launches(Encoder *encoder)
         const Launch *launch = &launches[encoded_count % LAUNCHES_KEPT];
         size_t place = launch->handle % STREAMS_KEPT;
         uint64_t stream = streams[place].handle == launch->handle ? streams[place].id : 0;
-        encoder_add(encoder, CCT_PENDING, (uint64_t[CCT_PENDING_WIDTH]){launch->correlation, stream, launch->name});
+        add(CCT_PENDING, (uint64_t[CCT_PENDING_WIDTH]){launch->correlation, stream, launch->name});
     }
 }
 
-void pending_note_call(Encoder *encoder, const uint64_t *call)
+void pending_forget(void)
+{
+    encoded_count = launch_count;
+    memset(streams, 0, sizeof streams);
+}
+
+void pending_note_call(const uint64_t *call, bool (*add)(CctTable, const uint64_t *))
 {
     uint64_t handle = call[LOG_CALL_HANDLE];
     if (handle && (call[CCT_CALL_STREAM] || call[CCT_CALL_KIND] == CCT_CALL_OTHER)) { /* the latter destroys it */
@@ -39,7 +45,7 @@ void pending_note_call(Encoder *encoder, const uint64_t *call)
         streams[handle % STREAMS_KEPT].id = call[CCT_CALL_STREAM];
     }
     if (call[CCT_CALL_FLAGS] & CCT_FLAG_UNFINISHED)
-        encode_launches(encoder);
+        encode_launches(add);
     else if (call[CCT_CALL_KIND] == CCT_CALL_LAUNCH)
         launches[launch_count++ % LAUNCHES_KEPT] = (Launch){call[CCT_CALL_CORRELATION], handle, call[LOG_CALL_KERNEL]};
 }

@@ -1,7 +1,6 @@
 #include "write/process.h"
 
 #include "core/base.h"
-#include "core/clock.h"
 #include "core/libraries.h"
 #include "write/descriptors.h"
 
@@ -16,6 +15,12 @@
 enum {
     MAX_COMMAND = 1024 /* bytes: enough to recognise the run */
 };
+
+static struct {
+    char command[MAX_COMMAND];
+    int driver_version;
+    const char *framework;
+} known;
 
 const char *process_name(void)
 {
@@ -40,18 +45,17 @@ const char *process_rank(void)
     return NULL;
 }
 
-static const char *read_command(char *command, size_t size)
+static void read_command(char *command, size_t size)
 {
     int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        return NULL;
+        return;
     ssize_t length = read(file, command, size - 1);
     close(file);
     for (ssize_t i = 0; i < length - 1; i++)
         if (!command[i])
             command[i] = ' ';
     command[length > 0 ? length : 0] = '\0';
-    return command;
 }
 
 typedef struct {
@@ -88,21 +92,27 @@ static const char *framework(void)
     return libraries_find_loaded("/cupy", NULL) ? "cupy" : NULL;
 }
 
-void process_encode(Encoder *encoder)
+void process_prepare(void)
 {
-    char command[MAX_COMMAND];
+    read_command(known.command, sizeof known.command);
+    known.driver_version = libraries_driver_version();
+    known.framework = framework();
+}
+
+void process_encode(Encoder *encoder, uint64_t start)
+{
     uint64_t row[CCT_PROCESS_WIDTH] = {
         [CCT_PROCESS_PID] = (uint64_t)getpid(),
         [CCT_PROCESS_PARENT_PID] = (uint64_t)getppid(),
-        [CCT_PROCESS_START] = clock_now(),
+        [CCT_PROCESS_START] = start,
         [CCT_PROCESS_HOST] = row_text(process_host()),
         [CCT_PROCESS_NAME] = row_text(process_name()),
-        [CCT_PROCESS_COMMAND] = row_text(read_command(command, sizeof command)),
+        [CCT_PROCESS_COMMAND] = row_text(known.command),
         [CCT_PROCESS_RANK] = row_text(process_rank()),
         [CCT_PROCESS_SHIM_VERSION] = row_text(CCSHIM_VERSION),
         [CCT_PROCESS_CUPTI_VERSION] = cupti.version,
-        [CCT_PROCESS_DRIVER_VERSION] = (uint64_t)libraries_driver_version(),
-        [CCT_PROCESS_FRAMEWORK] = row_text(framework()),
+        [CCT_PROCESS_DRIVER_VERSION] = (uint64_t)known.driver_version,
+        [CCT_PROCESS_FRAMEWORK] = row_text(known.framework),
     };
     encoder_add(encoder, CCT_PROCESS, row);
 

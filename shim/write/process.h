@@ -17,7 +17,10 @@ enum {
 /* On the writer thread. False if that thread has ended. */
 bool process_thread_name(uint32_t thread, char name[PROCESS_THREAD_NAME_SIZE]);
 
+/* Asks the loader and the driver what process_encode needs, which the writer could wait long for. */
+void process_prepare(void);
+
 /* Adds the process's row and its CUDA variables. */
-void process_encode(Encoder *encoder);
+void process_encode(Encoder *encoder, uint64_t start);
 
 #endif

@@ -1,34 +1,33 @@
-/* Takes rows, keeps those in the window, and writes them in chunks within the size cap. For the writer thread. */
+/* Takes every row, notes what later windows need of it, and passes it to the ring or to the trace. For the writer
+ * thread; between recordings, for whoever may start one. */
 #ifndef SHIM_WRITE_ROWS_H
 #define SHIM_WRITE_ROWS_H
 
+#include "core/plan.h"
 #include "sample/sample.h"
 #include "write/encoder.h"
 
-#include <stdatomic.h>
+/* Grows while the writer gets on. */
+extern _Atomic uint64_t rows_progress;
 
-typedef struct {
-    _Atomic uint64_t rows, kernels, lost; /* rows: all that were offered */
-    _Atomic bool failed;                  /* a write did, and what comes after is lost */
-} RowCounts;
+/* Only one thread counts at a time, so no locked instruction is needed. */
+static inline void rows_note_progress(void)
+{
+    atomic_store_explicit(&rows_progress, atomic_load_explicit(&rows_progress, memory_order_relaxed) + 1,
+                          memory_order_relaxed);
+}
 
-extern RowCounts rows_counts;
-
-/* Notes who is being recorded. False when out of memory. */
-bool rows_prepare(void);
-
-/* Creates the file and writes its first chunk, or says why it cannot. */
-bool rows_open(void);
+void rows_begin_recording(const Plan *plan);
 
 /* `table` may also be LOG_CALLER or LOG_LAUNCH. */
 void rows_add(unsigned table, const uint64_t *row, unsigned width);
 
 void rows_add_sample(const Sample *sample);
 
-/* Writes what has been added, if anything. */
-void rows_write(void);
+/* Between recordings, only what later ones need is kept. */
+void rows_add_while_idle(unsigned table, const uint64_t *row, unsigned width);
 
-/* The same, with the trailer. */
-void rows_close(void);
+/* Closes the chunk, of the ring or of the trace. */
+void rows_write(void);
 
 #endif

@@ -19,12 +19,11 @@ typedef struct {
 typedef struct {
     UT_hash_handle hh;
     Key key;
-    uint32_t id;
+    uint32_t id, trace; /* the latest that it was written to */
 } Node;
 
-static Node *nodes;
-static uint32_t node_count;
-static bool is_closed;
+static Node *nodes, *by_id[MAX_NODES + 1];
+static uint32_t node_count, trace;
 
 static bool describe(const Key *key, uint64_t row[CCT_STACK_WIDTH])
 {
@@ -38,7 +37,7 @@ static bool describe(const Key *key, uint64_t row[CCT_STACK_WIDTH])
 }
 
 /* Moves `*id` from a frame to the one that it calls. False if there is no room. */
-static bool descend(Encoder *encoder, uint32_t *id, CctLanguage language, uint64_t place)
+static bool descend(uint32_t *id, CctLanguage language, uint64_t place)
 {
     Key key = {place, *id, language};
     unsigned hash = (unsigned)((place ^ (uint64_t)*id << 40) * 0x9e3779b97f4a7c15U >> 32) + *id;
@@ -48,8 +47,7 @@ static bool descend(Encoder *encoder, uint32_t *id, CctLanguage language, uint64
         *id = node->id;
         return true;
     }
-    uint64_t row[CCT_STACK_WIDTH] = {
-        [CCT_STACK_ID] = node_count + 1, [CCT_STACK_PARENT] = *id, [CCT_STACK_LANGUAGE] = language};
+    uint64_t row[CCT_STACK_WIDTH];
     if (node_count == MAX_NODES)
         return false;
     if (!describe(&key, row)) /* code that lies in no file is left out */
@@ -63,25 +61,41 @@ static bool descend(Encoder *encoder, uint32_t *id, CctLanguage language, uint64
         return false;
     }
     *id = node->id = ++node_count;
-    encoder_add(encoder, CCT_STACK, row);
+    by_id[node->id] = node;
     return true;
 }
 
-uint32_t stack_tree_intern(Encoder *encoder, StackView stack)
+uint32_t stack_tree_intern(StackView stack)
 {
     uint32_t id = 0;
-    if (is_closed)
-        return 0;
     for (uint32_t i = stack.python_depth; i-- > 0;)
-        if (!descend(encoder, &id, CCT_LANGUAGE_PYTHON, stack.python[i]))
+        if (!descend(&id, CCT_LANGUAGE_PYTHON, stack.python[i]))
             return 0;
     for (uint32_t i = stack.native_depth; i-- > 0;)
-        if (!descend(encoder, &id, CCT_LANGUAGE_NATIVE, stack.native[i]))
+        if (!descend(&id, CCT_LANGUAGE_NATIVE, stack.native[i]))
             return 0;
     return id;
 }
 
-void stack_tree_close(void)
+void stack_tree_begin_trace(void)
 {
-    is_closed = true;
+    trace++;
+}
+
+void stack_tree_encode(Encoder *encoder, uint64_t id)
+{
+    for (Node *node = by_id[id]; node && node->trace != trace; node = by_id[node->key.parent]) {
+        uint64_t row[CCT_STACK_WIDTH] = {
+            [CCT_STACK_ID] = node->id, [CCT_STACK_PARENT] = node->key.parent, [CCT_STACK_LANGUAGE] = node->key.language};
+        node->trace = trace;
+        describe(&node->key, row);
+        encoder_add(encoder, CCT_STACK, row);
+    }
+}
+
+void stack_tree_forget(void)
+{
+    HASH_CLEAR(hh, nodes);
+    for (; node_count; node_count--)
+        free(by_id[node_count]);
 }

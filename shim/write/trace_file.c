@@ -48,10 +48,10 @@ static void expand_pattern(const char *pattern, char *path)
 }
 
 /* True if the user named the file, and not just its folder. */
-static bool choose_path(char *path)
+static bool choose_path(const char *pattern, char *path)
 {
-    const char *pattern = getenv("CCSHIM_OUTPUT");
-    expand_pattern(pattern ? pattern : "", path);
+    *path = '\0';
+    expand_pattern(pattern, path);
     struct stat existing;
     if (*path && path[strlen(path) - 1] == '/')
         mkdir(path, 0777);
@@ -65,16 +65,29 @@ static bool choose_path(char *path)
     return false;
 }
 
+static size_t stem_of(const char *path)
+{
+    size_t length = strlen(path), extension = strlen(EXTENSION);
+    return length >= extension && strcmp(path + length - extension, EXTENSION) == 0 ? length - extension : length;
+}
+
+static void add_tag(char *path, const char *tag)
+{
+    size_t stem = stem_of(path);
+    bool has_extension = path[stem] != '\0';
+    path[stem] = '\0';
+    append(path, tag);
+    append(path, has_extension ? EXTENSION : "");
+}
+
 /* O_EXCL also refuses to follow a symbolic link. A name that is taken gets a number before its extension. */
 static int create_unique(const char *wanted, char *path, size_t size)
 {
-    size_t stem = strlen(wanted);
-    if (stem >= PATH_MAX - 1) {
+    size_t stem = stem_of(wanted);
+    if (strlen(wanted) >= PATH_MAX - 1) {
         errno = ENAMETOOLONG;
         return -1;
     }
-    if (stem >= strlen(EXTENSION) && strcmp(wanted + stem - strlen(EXTENSION), EXTENSION) == 0)
-        stem -= strlen(EXTENSION);
     snprintf(path, size, "%s", wanted);
     for (int suffix = 1;; suffix++) {
         int created = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -100,14 +113,20 @@ static void create_file(void *context)
     was_renamed = file >= 0 && strcmp(path, context) != 0;
 }
 
-bool trace_file_create(void)
+bool trace_file_create(Order *order)
 {
-    is_users_name = choose_path(wanted_path);
+    is_users_name = choose_path(order->output, wanted_path);
+    add_tag(wanted_path, order->tag);
     descriptors_run(create_file, wanted_path);
-    if (file < 0)
-        say("not recording: cannot create %s: %s. Set CCSHIM_OUTPUT to a folder you can write to.", wanted_path,
-            strerror(errno));
-    return file >= 0;
+    if (file < 0) {
+        say("not recording: cannot create %s: %s. %s", wanted_path, strerror(errno),
+            order->is_requested ? "Name a folder that the recorded process can write to."
+                                : "Set CCSHIM_OUTPUT to a folder you can write to.");
+        return false;
+    }
+    memcpy(order->path, absolute_path, sizeof order->path);
+    order->has_path = true;
+    return true;
 }
 
 typedef struct {
@@ -115,11 +134,16 @@ typedef struct {
     size_t left;
 } Unwritten;
 
+/* In a shared table, a program that closes every descriptor may since have opened a file under our number. */
+static bool is_still_ours(void)
+{
+    struct stat now;
+    return fstat(file, &now) == 0 && now.st_dev == identity.st_dev && now.st_ino == identity.st_ino;
+}
+
 static void write_all(void *context)
 {
-    /* In a shared table, a program that closes every descriptor may since have opened a file under our number. */
-    struct stat now;
-    if (fstat(file, &now) != 0 || now.st_dev != identity.st_dev || now.st_ino != identity.st_ino) {
+    if (!is_still_ours()) {
         errno = EBADF;
         return;
     }
@@ -141,16 +165,17 @@ bool trace_file_write(const void *data, size_t size)
     return !bytes.left;
 }
 
-static void remove_file(void *unused)
+static void close_file(void *unused)
 {
     (void)unused;
-    unlink(absolute_path);
-    close(file);
+    if (is_still_ours())
+        close(file);
+    file = -1;
 }
 
-void trace_file_discard(void)
+void trace_file_close(void)
 {
-    descriptors_run(remove_file, NULL);
+    descriptors_run(close_file, NULL);
 }
 
 /* `context` is the list's path. Leaves errno at 0 if all went well. */

@@ -2,17 +2,17 @@
 #ifndef SHIM_WRITE_TRACE_FILE_H
 #define SHIM_WRITE_TRACE_FILE_H
 
-#include <stdbool.h>
+#include "core/plan.h"
+
 #include <stddef.h>
 
-/* Creates it where CCSHIM_OUTPUT says, replacing nothing. Says why if it cannot. */
-bool trace_file_create(void);
+/* Creates it where the order says, replacing nothing, and notes its path there. Says why if it cannot. */
+bool trace_file_create(Order *order);
 
 /* False, with errno set, if not all was written. */
 bool trace_file_write(const void *data, size_t size);
 
-/* Removes the file of a recording that could not start. */
-void trace_file_discard(void);
+void trace_file_close(void);
 
 /* Tells `ccshim run`, if that started us, where the trace is. */
 void trace_file_announce(void);

@@ -1,58 +1,46 @@
 #include "write/window.h"
 
-#include "core/base.h"
-#include "core/clock.h"
-#include "core/say.h"
 #include "core/stretches.h"
-#include "core/thread_log.h"
 
-#include <ccshim/settings.h>
-#include <stdlib.h>
-
-enum {
-    SETTLE_MS = 1000,  /* after the last window: two flushes, which bring its copies and sets */
-    GIVE_UP_MS = 30000 /* the same while kernels are missing; few run for longer */
-};
-
-static uint64_t latest = UINT64_MAX, duration = UINT64_MAX, size_cap = UINT64_MAX;
+static Stretch own;
+static bool follows_stretches;
+static uint64_t latest, duration;
 static uint64_t last_call_start, launches_kept, kernels_kept, windows_encoded;
 
-static bool read_setting(const char *variable, bool (*parse)(const char *, uint64_t *), const char *examples,
-                         uint64_t *value)
+void window_follow_stretches(uint64_t opened, uint64_t length)
 {
-    const char *text = getenv(variable);
-    if (!text || !*text || parse(text, value))
-        return true;
-    say("not recording: %s is '%s'. Set it to %s.", variable, text, examples);
-    return false;
+    follows_stretches = true;
+    duration = length;
+    latest = opened && length != UINT64_MAX ? opened + length : UINT64_MAX;
+    last_call_start = launches_kept = kernels_kept = windows_encoded = 0;
 }
 
-bool window_configure(uint64_t start)
+void window_open_at(uint64_t opened)
 {
-    uint64_t delay = 0;
-    if (!read_setting("CCSHIM_DELAY", setting_parse_time, SETTING_TIME_EXAMPLES, &delay) ||
-        !read_setting("CCSHIM_DURATION", setting_parse_time, SETTING_TIME_EXAMPLES, &duration) ||
-        !read_setting("CCSHIM_MAX_SIZE", setting_parse_size, SETTING_SIZE_EXAMPLES, &size_cap))
-        return false;
-    bool follows_profiler = variable_is_on("CCSHIM_PROFILER_API");
-    stretches_configure(follows_profiler, delay ? start + delay : 0);
-    if (!follows_profiler && duration != UINT64_MAX)
-        latest = start + delay + duration;
-    return true;
+    window_follow_stretches(0, UINT64_MAX);
+    follows_stretches = false;
+    own.opened = opened;
+    own.closed = UINT64_MAX;
+    own.last_correlation = 0;
 }
 
-uint64_t window_size_cap(void)
+static uint64_t window_count(void)
 {
-    return size_cap;
+    return follows_stretches ? stretches_count() : 1;
+}
+
+static Stretch *window_at(uint64_t number)
+{
+    return follows_stretches ? stretches_at(number) : &own;
 }
 
 /* The newest window that had opened by `time`, or NULL. */
 static Stretch *window_before(uint64_t time)
 {
-    uint64_t count = stretches_count();
+    uint64_t count = window_count();
     for (uint64_t number = count; number-- > 0 && count - number < STRETCHES_KEPT;)
-        if (stretches_at(number)->opened <= time && stretches_at(number)->opened <= latest)
-            return stretches_at(number);
+        if (window_at(number)->opened <= time && window_at(number)->opened <= latest)
+            return window_at(number);
     return NULL;
 }
 
@@ -77,13 +65,15 @@ uint64_t window_opening(uint64_t time)
     return window ? window->opened : UINT64_MAX;
 }
 
-uint64_t window_clip(uint64_t start, uint64_t end)
+bool window_clip(uint64_t *start, uint64_t *end)
 {
-    const Stretch *window = window_around(start);
-    if (!window)
-        return start;
+    const Stretch *window = window_around(*start);
+    if (!window && !(window = window_before(*end)))
+        return false;
     uint64_t closed = window->closed < latest ? window->closed : latest;
-    return end < closed ? end : closed;
+    *start = *start > window->opened ? *start : window->opened;
+    *end = *end < closed ? *end : closed;
+    return *start < *end;
 }
 
 bool window_opened_between(uint64_t from, uint64_t until)
@@ -97,23 +87,12 @@ static bool is_later(uint32_t correlation, uint32_t other)
     return (int32_t)(correlation - other) > 0;
 }
 
-/* A capture that is open changes the meaning of later launches, and so does managed memory, of which one call tells. */
-static bool matters_to_later_windows(const uint64_t *call)
-{
-    static bool has_managed_memory;
-    uint64_t kind = call[CCT_CALL_KIND];
-    if (kind != CCT_CALL_ALLOC_MANAGED || has_managed_memory)
-        return kind == CCT_CALL_CAPTURE_BEGIN || kind == CCT_CALL_CAPTURE_END;
-    has_managed_memory = !call[CCT_CALL_RESULT] && !(call[CCT_CALL_FLAGS] & CCT_FLAG_UNFINISHED);
-    return has_managed_memory;
-}
-
 static bool keeps_call(const uint64_t *call)
 {
     uint64_t kind = call[CCT_CALL_KIND];
     Stretch *window = window_around(call[CCT_CALL_START]);
-    if (!window)
-        return matters_to_later_windows(call);
+    if (!window) /* a capture that is open changes the meaning of later launches */
+        return kind == CCT_CALL_CAPTURE_BEGIN || kind == CCT_CALL_CAPTURE_END;
     if (!window->last_correlation || is_later((uint32_t)call[CCT_CALL_CORRELATION], window->last_correlation))
         window->last_correlation = (uint32_t)call[CCT_CALL_CORRELATION];
     if (call[CCT_CALL_START] > last_call_start)
@@ -150,31 +129,41 @@ bool window_keeps(unsigned table, const uint64_t *row)
         return true;
     case CCT_OVERHEAD:
     case CCT_RANGE:
-    case LOG_CALLER: /* all begin with their time */
+    case CCT_CALLER: /* all begin with their time */
         return window_around(row[0]) != NULL;
+    case CCT_LOSS:
+        return follows_stretches || row[CCT_LOSS_UNTIL] >= own.opened;
     default:
         return true;
     }
 }
 
-void window_close(void)
+void window_close_at(uint64_t time)
 {
-    if (last_call_start < latest)
-        latest = last_call_start;
+    if (time < latest)
+        latest = time;
 }
 
-bool window_is_over(uint64_t now)
+void window_close(void)
 {
-    if (now < latest)
-        return false;
-    return now - latest > (kernels_kept >= launches_kept ? SETTLE_MS : GIVE_UP_MS) * MILLISECOND;
+    window_close_at(last_call_start);
+}
+
+uint64_t window_end(void)
+{
+    return latest;
+}
+
+bool window_has_its_kernels(void)
+{
+    return kernels_kept >= launches_kept;
 }
 
 void window_encode_pauses(Encoder *encoder)
 {
-    for (uint64_t count = stretches_count(); windows_encoded < count; windows_encoded++) {
-        uint64_t from = windows_encoded ? stretches_at(windows_encoded - 1)->closed : 0;
-        uint64_t until = stretches_at(windows_encoded)->opened;
+    for (uint64_t count = window_count(); windows_encoded < count; windows_encoded++) {
+        uint64_t from = windows_encoded ? window_at(windows_encoded - 1)->closed : 0;
+        uint64_t until = window_at(windows_encoded)->opened;
         if (from < until && until <= latest)
             encoder_add(encoder, CCT_PAUSE, (uint64_t[CCT_PAUSE_WIDTH]){from, until});
     }

@@ -1,34 +1,31 @@
 #include "write/writer.h"
 
-#include "core/activity_buffers.h"
 #include "core/base.h"
-#include "core/bell.h"
 #include "core/clock.h"
 #include "core/hurry.h"
 #include "core/libraries.h"
-#include "core/losses.h"
+#include "core/own_thread.h"
 #include "core/phase.h"
 #include "core/python.h"
-#include "core/say.h"
-#include "core/thread_log.h"
-#include "core/unseen.h"
-#include "sample/blind_spots.h"
+#include "core/stretches.h"
 #include "sample/sampler.h"
-#include "write/activity_records.h"
+#include "write/collect.h"
 #include "write/descriptors.h"
+#include "write/dumps.h"
 #include "write/flushing.h"
+#include "write/held.h"
+#include "write/open_ranges.h"
+#include "write/output.h"
 #include "write/process.h"
 #include "write/rows.h"
+#include "write/settling.h"
 #include "write/trace_file.h"
 #include "write/window.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 enum {
     DRAIN_PERIOD_MS = 10,  /* the pools hold far more than a program can log in this time */
@@ -36,66 +33,110 @@ enum {
     STUCK_MS = 250,        /* a call in progress for this long is written down */
     OPEN_LIMIT_MS = 1000,  /* this and the next: how long the program waits for a file system that has stalled */
     STALL_LIMIT_MS = 3000,
+    PATIENCE_MS = 30000,         /* for the work of a window that has closed; few kernels run for longer */
+    REQUEST_PATIENCE_MS = 10000, /* the same while someone waits */
+    LEAD_MS = 2000,              /* CUPTI wakes this long before a delay ends, to see the work that is queued by then */
+    LINGER_MS = 1000             /* and rests this long after cudaProfilerStop, so not between a loop's steps */
 };
 
-static Bell opened, decided, finished;
-static _Atomic bool has_no_file, is_abandoned, must_finish, has_no_window;
-static pid_t owner;
+static Plan plan;
+static Order *order;
+static WriterSwitches switches;
+static Bell opened, decided;
+static _Atomic bool is_running, has_no_file, is_abandoned, must_finish, has_no_window;
+static uint64_t opens_at;
+static Settling settling;
 
-static void add_losses(void)
+bool writer_begins_at_rest(const Plan *given)
 {
-    static uint64_t last_check;
-    uint64_t now = clock_now();
-    for (CctLossReason reason = 0; reason < CCT_LOSS_REASON_COUNT; reason++) {
-        uint64_t count = losses_take(reason);
-        if (count)
-            rows_add(CCT_LOSS, (uint64_t[CCT_LOSS_WIDTH]){reason, count, last_check, now}, CCT_LOSS_WIDTH);
+    return given->rests && (given->follows_profiler || given->delay > LEAD_MS * MILLISECOND);
+}
+
+/* When the window closed that the writer is to wait for the work of, or UINT64_MAX. */
+static uint64_t closed_at(uint64_t now)
+{
+    if (order->is_requested)
+        window_close_at(output_counts.failed ? now : order->close_at);
+    if (now >= window_end())
+        return window_end();
+    uint64_t count = plan.rests ? stretches_count() : 0, closed = count ? stretches_at(count - 1)->closed : UINT64_MAX;
+    return closed < now - LINGER_MS * MILLISECOND ? closed : UINT64_MAX;
+}
+
+static void collect(bool writes)
+{
+    if (writes)
+        collect_all_and_write(STUCK_MS * MILLISECOND);
+    else
+        collect_rows();
+}
+
+/* True once the trace has all that it will get. */
+static bool take_turn_for_file(bool writes)
+{
+    uint64_t now = clock_now(), closed = closed_at(now);
+    if (plan.delay && !plan.follows_profiler && now + LEAD_MS * MILLISECOND >= opens_at)
+        switches.wake();
+    sampler_follow(window_opening(now));
+    bool settles = closed != UINT64_MAX && settling_wants_fetch(&settling, closed);
+    if (writes || settles)
+        flushing_fetch();
+    if (settles)
+        settling_judge(&settling, (order->is_requested ? REQUEST_PATIENCE_MS : PATIENCE_MS) * MILLISECOND);
+    collect(writes);
+    if (closed == UINT64_MAX || settling.result == SETTLING_WAITS)
+        return false;
+    if (closed != window_end() && settling.result == SETTLING_DONE)
+        switches.rest();
+    return closed == window_end();
+}
+
+static void take_turn_for_ring(bool writes)
+{
+    sampler_follow(0);
+    if (dumps_want_fetch() || writes) {
+        flushing_fetch();
+        dumps_note_fetch();
     }
-    last_check = now;
+    collect(writes);
+    dumps_advance();
 }
 
-static void add_unseen(void)
+static void take_turns(void)
 {
-    uint64_t row[CCT_UNSEEN_WIDTH];
-    for (CctUnseen what = 0; what < CCT_UNSEEN_KINDS; what++)
-        if (unseen_take(what, row))
-            rows_add(CCT_UNSEEN, row, CCT_UNSEEN_WIDTH);
+    sampler_follow(plan.keep_last ? 0 : window_opening(clock_now()));
+    uint64_t last_chunk = clock_read(CLOCK_MONOTONIC);
+    for (bool is_over = false; !must_finish && !is_over;) {
+        Hurry hurry = hurry_sleep(DRAIN_PERIOD_MS);
+        uint64_t now = clock_read(CLOCK_MONOTONIC);
+        bool writes = (hurry != HURRY_NONE && !must_finish) || now - last_chunk >= CHUNK_PERIOD_MS * MILLISECOND;
+        last_chunk = writes ? now : last_chunk;
+        if (plan.keep_last)
+            take_turn_for_ring(writes);
+        else
+            is_over = take_turn_for_file(writes);
+        rows_note_progress();
+        if (hurry == HURRY_AWAITED)
+            hurry_answer();
+    }
 }
 
-static void add_samples(void)
+static void close_file(bool gave_up)
 {
-    sampler_follow(window_opening(clock_now()));
-    sampler_drain(rows_add_sample);
-    for (uint64_t row[CCT_BLIND_WIDTH]; blind_spots_take(row);)
-        rows_add(CCT_BLIND, row, CCT_BLIND_WIDTH);
+    open_ranges_list(output_add_earlier_range);
+    if (plan.is_late)
+        output_supply_captures(opens_at);
+    has_no_window = !window_has_opened(clock_now());
+    order->is_whole = output_close(gave_up);
 }
 
-static void add_thread(uint32_t thread)
+static void leave_cupti(void)
 {
-    char name[PROCESS_THREAD_NAME_SIZE];
-    if (process_thread_name(thread, name))
-        rows_add(CCT_THREAD, (uint64_t[CCT_THREAD_WIDTH]){thread, row_text(name)}, CCT_THREAD_WIDTH);
-}
-
-static void drain(void)
-{
-    /* Taken first and read last, so that every kernel comes after its launch and its graph. */
-    struct ActivityBuffer *buffers = activity_buffers_take();
-    thread_log_drain(rows_add);
-    activity_buffers_read(buffers, activity_records_write);
-    add_losses();
-    add_unseen();
-    add_samples();
-}
-
-static void write_all_there_is(uint64_t stuck_after)
-{
-    size_t dropped = 0;
-    if (cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped) == CUPTI_SUCCESS)
-        losses_count(CCT_LOSS_CUPTI, dropped);
-    drain();
-    thread_log_survey(rows_add, add_thread, stuck_after);
-    rows_write();
+    switches.detach();
+    uint64_t since = settling_oldest_call("cuGraph");
+    collect_rows(); /* which empties the buffers */
+    if (since != UINT64_MAX)
+        held_forget_graphs_since(since);
 }
 
 static void record(void)
@@ -104,75 +145,77 @@ static void record(void)
         rows_add(CCT_BLIND, (uint64_t[CCT_BLIND_WIDTH]){CCT_BLIND_PYTHON_VERSION, row_text(python_unknown_version())},
                  CCT_BLIND_WIDTH);
     sampler_start();
-    sampler_follow(window_opening(clock_now()));
-    uint64_t last_chunk = clock_read(CLOCK_MONOTONIC);
-    while (!must_finish && !window_is_over(clock_now())) {
-        Hurry hurry = hurry_sleep(DRAIN_PERIOD_MS);
-        drain();
-        uint64_t now = clock_read(CLOCK_MONOTONIC);
-        if ((hurry != HURRY_NONE && !must_finish) || now - last_chunk >= CHUNK_PERIOD_MS * MILLISECOND) {
-            last_chunk = now;
-            flushing_fetch();
-            write_all_there_is(STUCK_MS * MILLISECOND);
-        }
-        if (hurry == HURRY_AWAITED)
-            hurry_answer();
-    }
+    take_turns();
     sampler_stop(rows_add_sample);
-    if (must_finish) /* no synchronize first: a persistent or hung kernel would hang the exit */
+    bool is_exiting = must_finish, gave_up = !is_exiting && settling.result == SETTLING_GAVE_UP;
+    /* No synchronize first: a persistent or hung kernel would hang the exit. */
+    if (is_exiting || (gave_up && flushing_is_safe()))
         cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    collect_all_and_write(0);
+    if (plan.keep_last)
+        dumps_finish();
     else
-        flushing_fetch();
-    write_all_there_is(0);
-    has_no_window = !window_has_opened(clock_now());
-    rows_close();
-    phase_set(PHASE_STOPPED);
+        close_file(gave_up);
+    if (!must_finish)
+        leave_cupti();
 }
 
 static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), "ccshim");
+    say_into(order->is_requested ? order->message : NULL);
     descriptors_start();
-    add_losses();
-    has_no_file = !rows_open();
+    collect_begin();
+    rows_begin_recording(&plan);
+    has_no_file = !plan.keep_last && !output_open(order, clock_now());
     bell_ring(&opened);
     bell_wait(&decided);
-    if (has_no_file) {
-        phase_set(PHASE_STOPPED);
-    } else if (is_abandoned) {
-        trace_file_discard();
-    } else {
-        trace_file_announce();
+    window_follow_stretches(plan.follows_profiler ? 0 : opens_at, plan.duration);
+    if (!has_no_file && is_abandoned && !plan.keep_last) {
+        output_discard();
+    } else if (has_no_file && !is_abandoned) {
+        leave_cupti();
+    } else if (!is_abandoned) {
+        if (plan.is_late)
+            collect_thread_names();
+        else if (!plan.keep_last)
+            trace_file_announce();
+        order_set_state(order, ORDER_OPEN);
         record();
     }
     descriptors_stop();
-    bell_ring(&finished);
+    Order *done = order; /* the next recording may begin at once */
+    is_running = false;
+    order_set_state(done, ORDER_DONE);
     return unused;
 }
 
-bool writer_start(void)
+bool writer_start(const Plan *given, Order *ordered, WriterSwitches given_switches)
 {
-    /* The application's signals must never be delivered to our thread. */
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pthread_t thread;
-    int error = rows_prepare() ? pthread_create(&thread, NULL, run, NULL) : ENOMEM;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    plan = *given;
+    order = ordered;
+    switches = given_switches;
+    settling = (Settling){0};
+    has_no_file = is_abandoned = has_no_window = false;
+    bell_silence(&opened);
+    process_prepare();
+    is_running = true;
+    int error = plan.keep_last && !dumps_prepare(&plan, order) ? ENOMEM : own_thread_start(run);
     if (error) {
+        is_running = false;
         say("not recording: cannot start a thread: %s. Raise the limit on threads or memory.", strerror(error));
         return false;
     }
-    pthread_detach(thread);
     if (!bell_wait_for(&opened, OPEN_LIMIT_MS) || !has_no_file)
         return true;
-    bell_ring(&decided);
+    writer_abandon();
     return false;
 }
 
-void writer_begin(void)
+void writer_begin(uint64_t start)
 {
-    owner = getpid();
+    opens_at = start + plan.delay;
+    stretches_configure(plan.follows_profiler, plan.delay || plan.is_late ? opens_at : 0);
     bell_ring(&decided);
 }
 
@@ -180,14 +223,25 @@ void writer_abandon(void)
 {
     is_abandoned = true;
     bell_ring(&decided);
-    bell_wait_for(&finished, OPEN_LIMIT_MS);
+    writer_await(order, ORDER_DONE);
 }
 
-static bool await_writer(void)
+bool writer_is_running(void)
 {
-    for (uint64_t seen = rows_counts.rows; !bell_wait_for(&finished, STALL_LIMIT_MS); seen = rows_counts.rows)
-        if (rows_counts.rows == seen)
-            return false;
+    return is_running;
+}
+
+bool writer_await(Order *awaited, OrderState state)
+{
+    uint64_t seen = rows_progress, seen_at = clock_read(CLOCK_MONOTONIC);
+    while (awaited->state < state) {
+        bell_wait_for(&awaited->changed, DRAIN_PERIOD_MS);
+        uint64_t progress = rows_progress, now = clock_read(CLOCK_MONOTONIC);
+        if (progress != seen)
+            seen = progress, seen_at = now;
+        else if (now - seen_at > STALL_LIMIT_MS * MILLISECOND)
+            return awaited->state >= state;
+    }
     return true;
 }
 
@@ -195,22 +249,22 @@ static void name_trace(void)
 {
     const char *path = trace_file_path();
     const char *quote = path[strcspn(path, " \t\"$&()*;<>?[]`|")] ? "'" : "";
-    uint64_t kernels = rows_counts.kernels;
+    uint64_t kernels = output_counts.kernels;
     char lost[64] = "";
-    if (rows_counts.lost)
-        snprintf(lost, sizeof lost, " (%" PRIu64 " records lost)", (uint64_t)rows_counts.lost);
+    if (output_counts.lost)
+        snprintf(lost, sizeof lost, " (%" PRIu64 " records lost)", (uint64_t)output_counts.lost);
     say("recorded %" PRIu64 " kernel%s%s. Read the trace with: ccshim report %s%s%s", kernels, kernels == 1 ? "" : "s",
         lost, quote, path, quote);
 }
 
 void writer_finish(void)
 {
-    if (getpid() != owner || atomic_exchange(&must_finish, true))
+    if (atomic_exchange(&must_finish, true) || !order || is_abandoned)
         return;
-    int saved_errno = errno;
     hurry_wake();
-    bool done = await_writer();
-    phase_set(PHASE_STOPPED);
+    bool done = writer_await(order, ORDER_DONE) || order->is_whole;
+    if (order->is_requested || (done && !order->has_path))
+        return;
     if (done && trace_file_name_taken())
         say("warning: %s is there already, and is not this recording, which is in %s. Remove old traces first, or put "
             "%%p in the name.",
@@ -219,7 +273,6 @@ void writer_finish(void)
         say("gave up waiting for the file system. The end of the trace is lost; what was written still opens.");
     else if (has_no_window)
         say("recorded nothing: the program ended before CCSHIM_DELAY, or never called cudaProfilerStart.");
-    else if (!has_no_file && !variable_is_on("CCSHIM_QUIET"))
+    else if (!variable_is_on("CCSHIM_QUIET"))
         name_trace();
-    errno = saved_errno;
 }

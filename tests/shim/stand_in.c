@@ -46,10 +46,10 @@ enum {
 };
 typedef CUpti_ActivityKernel9 Kernel;
 
-static CUpti_CallbackFunc subscriber;
+static _Atomic(CUpti_CallbackFunc) subscriber;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
-static bool enabled[CALL_COUNT], traces_kernels;
+static _Atomic bool enabled[CALL_COUNT], traces_kernels, traces_streams, tells_of_resources, is_subscribed;
 static atomic_uint correlation;
 _Atomic int stand_in_disk, stand_in_withholds_kernels;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -195,7 +195,8 @@ static void tell_of_node(CUpti_CallbackId id, uint64_t node, uint64_t other)
                              .originalNode = (CUgraphNode)other,
                              .dependency = (CUgraphNode)other,
                              .nodeType = CU_GRAPH_NODE_TYPE_EMPTY};
-    subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, id, &(CUpti_ResourceData){.resourceDescriptor = &graph});
+    if (tells_of_resources)
+        subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, id, &(CUpti_ResourceData){.resourceDescriptor = &graph});
 }
 
 /* Of the executable graph, or of the one that it was made from. Scattered, so that the ids do not compress. */
@@ -222,7 +223,8 @@ void stand_in_build_graph(int graph)
         tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED, node_of(graph, true, i),
                      node_of(graph, true, i - 1));
     CUpti_ActivityStream stream = {.kind = CUPTI_ACTIVITY_KIND_STREAM, .contextId = 1, .streamId = OWN_STREAM + graph};
-    add_record(&stream, sizeof stream);
+    if (traces_streams)
+        add_record(&stream, sizeof stream);
 }
 
 void stand_in_launch_graph(int graph)
@@ -289,7 +291,8 @@ void stand_in_profile(int on)
 void stand_in_create_context(int device)
 {
     CUpti_ResourceData data = {.context = (CUcontext)(uintptr_t)(device + 1)};
-    subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &data);
+    if (tells_of_resources)
+        subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &data);
 }
 
 /* Whether the disk is full for the shim's thread, once it has stopped stalling. */
@@ -344,6 +347,7 @@ CUptiResult cuptiGetLastError(void)
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 {
     note("unsubscribe", 0);
+    is_subscribed = false;
     return CUPTI_SUCCESS;
 }
 
@@ -386,6 +390,8 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
     for (int i = 0; i < setting("STAND_IN_LEAKS"); i++)
         leaked = malloc(72);
     (void)leaked;
+    if (atomic_exchange(&is_subscribed, true))
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     subscriber = callback;
     return (CUptiResult)setting("STAND_IN_SUBSCRIBE");
 }
@@ -393,6 +399,8 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId cbid)
 {
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        tells_of_resources = enable;
     if (domain != CUPTI_CB_DOMAIN_DRIVER_API)
         return CUPTI_SUCCESS;
     if (cbid == NEWER_THAN_THE_DRIVER || (int)cbid == setting("STAND_IN_REFUSED_CALL"))
@@ -404,9 +412,11 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                            CUpti_BuffersCallbackCompleteFunc complete)
 {
+    pthread_mutex_lock(&lock);
     is_per_thread = setting("STAND_IN_PER_THREAD");
     request_buffer = request;
     complete_buffer = complete;
+    pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }
 
@@ -417,7 +427,30 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
         return CUPTI_ERROR_NOT_COMPATIBLE;
     traces_green_contexts |= (int)kind == KIND_GREEN_CONTEXT;
     traces_kernels |= kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+    traces_streams |= kind == CUPTI_ACTIVITY_KIND_STREAM;
     return (CUptiResult)setting("STAND_IN_ENABLE");
+}
+
+/* What a program has that started CUDA some time ago. */
+CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind)
+{
+    if (kind == CUPTI_ACTIVITY_KIND_DEVICE)
+        stand_in_describe_device();
+    if (kind == CUPTI_ACTIVITY_KIND_CONTEXT)
+        add_record(&(CUpti_ActivityContext){.kind = kind, .contextId = 1}, sizeof(CUpti_ActivityContext));
+    CUpti_ActivityStream stream = {
+        .kind = kind, .contextId = 1, .streamId = OWN_STREAM, .flag = CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NON_BLOCKING};
+    if (kind == CUPTI_ACTIVITY_KIND_STREAM)
+        add_record(&stream, sizeof stream);
+    return cuptiActivityEnable(kind);
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
+{
+    note("disable", kind);
+    traces_kernels &= kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+    traces_streams &= kind != CUPTI_ACTIVITY_KIND_STREAM;
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag)

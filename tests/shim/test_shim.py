@@ -106,6 +106,7 @@ class Recording(ShimTest):
                 "__asan_default_options",
                 "__lsan_default_suppressions",
                 "__tsan_default_suppressions",
+                *(f"ccshim_record_{name}" for name in ("error", "path", "start", "stop")),
             ],
         )
         needed = subprocess.check_output(["objdump", "-p", SHIM], text=True)

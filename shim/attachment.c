@@ -1,0 +1,173 @@
+#include "attachment.h"
+
+#include "capture/dispatch.h"
+#include "capture/graphs.h"
+#include "capture/stacks.h"
+#include "core/activity_buffers.h"
+#include "core/clock.h"
+#include "core/kernel_names.h"
+#include "core/losses.h"
+#include "core/modules.h"
+#include "core/own_memory.h"
+#include "core/python.h"
+#include "core/say.h"
+#include "core/stretches.h"
+#include "sample/sampler.h"
+#include "write/activity_records.h"
+#include "write/flushing.h"
+
+#include <pthread.h>
+
+enum {
+    MAX_CLOCK_DIFFERENCE_S = 60 /* between two readings of one clock, however loaded the machine */
+};
+
+static CUpti_SubscriberHandle subscriber;
+static void (*context_handler)(void);
+static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
+static Level level;
+static uint64_t awake_since;
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    (void)unused;
+    if (phase_now() != PHASE_RECORDING)
+        return;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+        dispatch_on_callback(id, data);
+    } else if ((int)domain == DOMAIN_STATE) {
+        losses_count(CCT_LOSS_CUPTI_FAILED, 1);
+    } else if (id != CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+        graphs_on_callback(id, data);
+    } else {
+        flushing_note_context(((const CUpti_ResourceData *)data)->context);
+        context_handler();
+    }
+}
+
+static bool succeeded(CUptiResult result, const char *step)
+{
+    if (result == CUPTI_SUCCESS)
+        return true;
+    const char *name = "unknown error";
+    cupti.cuptiGetResultString(result, &name);
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        say("not recording: another tool holds CUPTI. Run without the other profiler or debugger.");
+    else
+        say("not recording: CUPTI could not %s (%s, %d). Set CCSHIM_CUPTI to a libcupti.so that suits this "
+            "driver and GPU, such as that of pip's %s.",
+            step, name, result, libraries_cupti_package());
+    return false;
+}
+
+/* Another tool may have left CUPTI with a clock of its own. Only then does it get ours, which some releases mishandle.
+ */
+static void agree_on_the_clock(void)
+{
+    uint64_t cupti_time;
+    if (cupti.cuptiGetTimestamp(&cupti_time) != CUPTI_SUCCESS)
+        return;
+    clock_match(cupti_time);
+    if (clock_now() - cupti_time + SECOND > MAX_CLOCK_DIFFERENCE_S * SECOND)
+        cupti.cuptiActivityRegisterTimestampCallback(clock_now);
+}
+
+static void prepare(void)
+{
+    activity_buffers_prepare();
+    dispatch_prepare();
+    thread_log_prepare();
+    own_memory_prepare();
+    python_prepare();
+    modules_prepare();
+    stacks_prepare();
+    kernel_names_prepare();
+    sampler_prepare();
+}
+
+bool attachment_open(void (*on_context)(void))
+{
+    static bool is_loaded, is_prepared;
+    is_loaded = is_loaded || libraries_load_cupti();
+    if (!is_loaded || !succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start"))
+        return false;
+    agree_on_the_clock();
+    cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+    if (is_prepared) {
+        stack_plan_prepare();
+        kernel_names_forget(); /* code may have been unloaded unseen */
+    } else {
+        context_handler = on_context;
+        prepare();
+    }
+    is_prepared = true;
+    return true;
+}
+
+static void watch_resources(bool on)
+{
+    graphs_enable(subscriber, on);
+    cupti.cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    if (cupti.version >= CUPTI_12_2)
+        cupti.cuptiEnableCallback(on, subscriber, (CUpti_CallbackDomain)DOMAIN_STATE, STATE_FATAL_ERROR);
+}
+
+static CUptiResult change_level(Level to)
+{
+    CUptiResult result = activity_records_change_level(level, to);
+    if (result != CUPTI_SUCCESS)
+        return result;
+    dispatch_change_level(subscriber, level, to);
+    if ((level == LEVEL_OFF) != (to == LEVEL_OFF))
+        watch_resources(to != LEVEL_OFF);
+    cupti.cuptiGetLastError(); /* clears what was refused, which the program must not find */
+    phase_state.epoch++;
+    level = to;
+    awake_since = clock_now();
+    return result;
+}
+
+bool attachment_enable(Level to)
+{
+    return succeeded(activity_buffers_register(), "take our buffers") && succeeded(change_level(to), "trace GPU work");
+}
+
+uint64_t attachment_wake(void)
+{
+    pthread_mutex_lock(&changing);
+    if (level == LEVEL_WATCHING && !succeeded(change_level(LEVEL_FULL), "trace GPU work")) {
+        losses_count(CCT_LOSS_CUPTI_FAILED, 1);
+        level = LEVEL_FULL; /* so that it is said once */
+    }
+    uint64_t since = awake_since;
+    pthread_mutex_unlock(&changing);
+    return since;
+}
+
+void attachment_rest(void)
+{
+    pthread_mutex_lock(&changing);
+    if (level == LEVEL_FULL && !stretches_is_open())
+        change_level(LEVEL_WATCHING);
+    pthread_mutex_unlock(&changing);
+}
+
+void attachment_close(void)
+{
+    pthread_mutex_lock(&changing);
+    bool was_on = level != LEVEL_OFF, can_leave = !was_on || flushing_is_safe();
+    /* Without a flush CUPTI keeps buffers of ours, which it would hand to the next tool. */
+    phase_set(can_leave ? PHASE_IDLE : PHASE_STOPPED);
+    if (was_on) {
+        change_level(LEVEL_OFF);
+        flushing_end();
+    }
+    if (was_on && can_leave)
+        cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    if (can_leave) {
+        activity_buffers_release();
+        cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
+        cupti.cuptiUnsubscribe(subscriber);
+    }
+    pthread_mutex_unlock(&changing);
+}

@@ -1,0 +1,23 @@
+/* Takes CUPTI, sets how much it reports, and leaves it to other tools again. It is never finalized or unloaded. */
+#ifndef SHIM_ATTACHMENT_H
+#define SHIM_ATTACHMENT_H
+
+#include "core/phase.h"
+
+#include <stdbool.h>
+
+/* Loads it and subscribes, or says why it cannot. `on_context` runs when the program has created one. */
+bool attachment_open(void (*on_context)(void));
+
+/* Then: has it report, or says why it cannot. */
+bool attachment_enable(Level level);
+
+/* To LEVEL_FULL. Returns since when that has been the level. */
+uint64_t attachment_wake(void);
+
+/* To LEVEL_WATCHING, unless a window is open. */
+void attachment_rest(void);
+
+void attachment_close(void);
+
+#endif

@@ -1,0 +1,147 @@
+#include "recording.h"
+
+#include "attachment.h"
+#include "core/base.h"
+#include "core/clock.h"
+#include "core/stretches.h"
+#include "write/collect.h"
+#include "write/dumps.h"
+#include "write/flushing.h"
+#include "write/writer.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+
+enum {
+    START_LIMIT_MS = 3000 /* how long an exit waits for a recording that is starting */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic pid_t owner;
+static _Atomic bool is_exiting;
+static bool has_ring, is_on_request;
+
+bool recording_is_in_child(void)
+{
+    return owner && owner != getpid();
+}
+
+static bool lock_within(unsigned milliseconds)
+{
+    for (; pthread_mutex_trylock(&lock) != 0; usleep(1000))
+        if (!milliseconds--)
+            return false;
+    return true;
+}
+
+static void finish(void)
+{
+    if (recording_is_in_child() || atomic_exchange(&is_exiting, true))
+        return;
+    int saved_errno = errno;
+    if (lock_within(START_LIMIT_MS)) {
+        writer_finish();
+        pthread_mutex_unlock(&lock);
+    }
+    phase_set(PHASE_STOPPED);
+    errno = saved_errno;
+}
+
+/* Exit handlers run newest first, and ours must run before those that CUDA and CUPTI have registered meanwhile. */
+static void finish_first(atomic_flag *is_registered)
+{
+    if (!atomic_flag_test_and_set(is_registered))
+        atexit(finish);
+}
+
+static void on_context(void)
+{
+    static atomic_flag had_context = ATOMIC_FLAG_INIT;
+    finish_first(&had_context);
+}
+
+static bool start(const Plan *plan, Order *order)
+{
+    static atomic_flag before_cupti = ATOMIC_FLAG_INIT, after_cupti = ATOMIC_FLAG_INIT;
+    finish_first(&before_cupti);
+    if (!attachment_open(on_context))
+        return false;
+    order->asked_at = clock_now();
+    phase_state.attached_at = plan->is_late ? order->asked_at : 0;
+    flushing_configure(plan->is_late || plan->keep_last);
+    stretches_wake_with(attachment_wake);
+    if (!writer_start(plan, order, (WriterSwitches){attachment_wake, attachment_rest, attachment_close})) {
+        attachment_close();
+        return false;
+    }
+    if (!attachment_enable(writer_begins_at_rest(plan) ? LEVEL_WATCHING : LEVEL_FULL)) {
+        attachment_close(); /* so that another profiler can have it */
+        writer_abandon();
+        return false;
+    }
+    phase_set(PHASE_RECORDING);
+    writer_begin(plan->is_late ? clock_now() : order->asked_at);
+    finish_first(&after_cupti);
+    has_ring = plan->keep_last != 0;
+    is_on_request = plan->is_late;
+    return true;
+}
+
+void recording_start_with_cuda(const Plan *plan)
+{
+    static Order own;
+    if (recording_is_in_child() || pthread_mutex_trylock(&lock) != 0) /* the C interface is starting CUDA itself */
+        return;
+    owner = getpid();
+    if (!writer_is_running()) {
+        order_reset(&own, getenv("CCSHIM_OUTPUT"));
+        own.size_cap = plan->keep_last ? NO_LIMIT : plan->size_cap;
+        if ((plan->stands_by && !plan->keep_last) || !start(plan, &own))
+            phase_set(PHASE_IDLE);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static bool start_on_request(Order *order)
+{
+    if (is_exiting || phase_now() == PHASE_STOPPED) {
+        say("not recording: the process is exiting, or its recording has ended for good.");
+    } else if (variable_is_on("CCSHIM_DISABLE")) {
+        say("not recording: CCSHIM_DISABLE is set.");
+    } else if (has_ring ? !dumps_ask(order) : writer_is_running()) {
+        say(has_ring || is_on_request
+                ? "not recording: the process is busy with another request. Ask again when that has ended."
+                : "not recording: the whole run is being recorded. Start it with --standby to record parts.");
+    } else if (!has_ring) {
+        dlopen("libcuda.so.1", RTLD_LAZY); /* CUPTI needs it, and the program may load it only later */
+        Plan plan = {.duration = order->duration, .size_cap = order->size_cap, .is_late = true};
+        return start(&plan, order);
+    } else {
+        return true;
+    }
+    return false;
+}
+
+bool recording_take(Order *order)
+{
+    order->is_requested = true;
+    order->asked_at = clock_now();
+    say_into(order->message);
+    pthread_mutex_lock(&lock);
+    owner = getpid();
+    bool is_taken = start_on_request(order);
+    pthread_mutex_unlock(&lock);
+    say_into(NULL);
+    if (!is_taken)
+        order_set_state(order, ORDER_DONE);
+    return is_taken;
+}
+
+void recording_keep_up(void)
+{
+    pthread_mutex_lock(&lock);
+    if (!writer_is_running() && !is_exiting)
+        collect_while_idle();
+    pthread_mutex_unlock(&lock);
+}
