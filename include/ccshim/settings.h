@@ -15,7 +15,7 @@
 #define SETTING_ASAN_OPTIONS "verify_asan_link_order=0"
 #define SETTING_LIMIT 1e18 /* so that the sum of a few values fits 64 bits */
 enum {
-    SETTING_MIN_SIZE = 64000, /* bytes: less would hold little but the process and its devices */
+    SETTING_MIN_SIZE = 64000,    /* bytes: less would hold little but the process and its devices */
     SETTING_MIN_SPAN = 10000000, /* nanoseconds: the shim looks at its records this often */
     SETTING_MAX_FILES = 1000,
     SETTING_EXPONENT_DIGITS = 2

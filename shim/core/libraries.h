@@ -18,20 +18,20 @@
     X(cuptiActivityGetNextRecord)
 
 /* Where CUPTI lacks one of these, calling it returns CUPTI_ERROR_NOT_SUPPORTED. */
-#define CUPTI_OPTIONAL_FUNCTIONS(X) \
-    X(cuptiGetTimestamp)            \
-    X(cuptiGetResultString)         \
-    X(cuptiGetStreamIdEx)           \
-    X(cuptiGetContextId)            \
-    X(cuptiGetGraphNodeId)          \
-    X(cuptiSetThreadIdType)         \
-    X(cuptiGetDeviceId)             \
-    X(cuptiGetLastError)            \
+#define CUPTI_OPTIONAL_FUNCTIONS(X)           \
+    X(cuptiGetTimestamp)                      \
+    X(cuptiGetResultString)                   \
+    X(cuptiGetStreamIdEx)                     \
+    X(cuptiGetContextId)                      \
+    X(cuptiGetGraphNodeId)                    \
+    X(cuptiSetThreadIdType)                   \
+    X(cuptiGetDeviceId)                       \
+    X(cuptiGetLastError)                      \
     X(cuptiActivityRegisterTimestampCallback) \
-    X(cuptiUnsubscribe)             \
-    X(cuptiActivityDisable)         \
-    X(cuptiActivityEnableAndDump)   \
-    X(cuptiActivitySetAttribute)    \
+    X(cuptiUnsubscribe)                       \
+    X(cuptiActivityDisable)                   \
+    X(cuptiActivityEnableAndDump)             \
+    X(cuptiActivitySetAttribute)              \
     X(cuptiActivityGetNumDroppedRecords)
 
 #define CUPTI_FUNCTION_POINTER(name) __typeof__(name) *(name);

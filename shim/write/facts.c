@@ -53,7 +53,8 @@ bool facts_take(unsigned table, const uint64_t *row)
         if (is_same(known, table, row))
             return true;
     const CctSchema *schema = cct_schema(table);
-    Fact *fact = fact_count < MAX_FACTS || forget_a_context() ? malloc(sizeof *fact + schema->width * sizeof *row) : NULL;
+    Fact *fact =
+        fact_count < MAX_FACTS || forget_a_context() ? malloc(sizeof *fact + schema->width * sizeof *row) : NULL;
     if (!fact)
         return false;
     *fact = (Fact){.table = table};

@@ -56,7 +56,8 @@ static void add_caller(const uint64_t *entry)
         return;
     uint32_t stack = stack_tree_intern(stack_entry_view(entry + LOG_CALLER_STACK));
     if (stack)
-        pass_on(CCT_CALLER, (uint64_t[CCT_CALLER_WIDTH]){entry[CCT_CALLER_CALL_START], entry[CCT_CALLER_THREAD], stack});
+        pass_on(CCT_CALLER,
+                (uint64_t[CCT_CALLER_WIDTH]){entry[CCT_CALLER_CALL_START], entry[CCT_CALLER_THREAD], stack});
 }
 
 static void add_other(CctTable table, const uint64_t *row)

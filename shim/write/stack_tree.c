@@ -85,8 +85,9 @@ void stack_tree_begin_trace(void)
 void stack_tree_encode(Encoder *encoder, uint64_t id)
 {
     for (Node *node = by_id[id]; node && node->trace != trace; node = by_id[node->key.parent]) {
-        uint64_t row[CCT_STACK_WIDTH] = {
-            [CCT_STACK_ID] = node->id, [CCT_STACK_PARENT] = node->key.parent, [CCT_STACK_LANGUAGE] = node->key.language};
+        uint64_t row[CCT_STACK_WIDTH] = {[CCT_STACK_ID] = node->id,
+                                         [CCT_STACK_PARENT] = node->key.parent,
+                                         [CCT_STACK_LANGUAGE] = node->key.language};
         node->trace = trace;
         describe(&node->key, row);
         encoder_add(encoder, CCT_STACK, row);

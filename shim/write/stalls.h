@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 typedef struct {
-    uint64_t start;   /* 0 for none */
-    uint64_t end;     /* as far as it has been seen to last */
+    uint64_t start; /* 0 for none */
+    uint64_t end;   /* as far as it has been seen to last */
     bool is_over;
     const char *call; /* NULL for the GPU */
 } Stall;

@@ -2,6 +2,7 @@
 #include "stand_in.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <signal.h>
@@ -237,6 +238,73 @@ static void print_status(void)
     print_file("/proc/self/status");
 }
 
+/* Loads the shim named by APP_SHIM, unless that is preloaded. */
+static void *function_of_shim(const char *name)
+{
+    return dlsym(dlopen(getenv("APP_SHIM"), RTLD_NOW), name);
+}
+
+static void print_failure(int result)
+{
+    const char *(*error)(void) = function_of_shim("ccshim_record_error");
+    if (result)
+        fprintf(stderr, "failed: %s\n", error());
+}
+
+static void start_recording(int number)
+{
+    char path[32];
+    snprintf(path, sizeof path, "%d.cctrace", number);
+    int (*start)(const char *) = function_of_shim("ccshim_record_start");
+    print_failure(start(path));
+}
+
+static void stop_recording(void)
+{
+    int (*stop)(void) = function_of_shim("ccshim_record_stop");
+    print_failure(stop());
+}
+
+static void *work_for_ever(void *number)
+{
+    for (int graph = (int)(intptr_t)number;; graph += THREADS, usleep(1000)) {
+        launch_in_a_range(3);
+        stand_in_build_graph(graph);
+        stand_in_launch_graph(graph);
+        stand_in_synchronize(100);
+    }
+    return NULL;
+}
+
+static void work_in_the_background(int count)
+{
+    pthread_t thread;
+    for (intptr_t i = 0; i < count; i++)
+        if (pthread_create(&thread, NULL, work_for_ever, (void *)i) || pthread_detach(thread))
+            abort();
+}
+
+static void push_range(void)
+{
+    nvtxRangePushA("outer");
+}
+
+static void pop_range(void)
+{
+    nvtxRangePop();
+}
+
+static void take_step(char *step);
+
+/* Takes the steps on standard input, and answers each. */
+static void obey(void)
+{
+    for (char step[64]; scanf("%63s", step) == 1; fflush(stdout)) {
+        take_step(step);
+        puts("ok");
+    }
+}
+
 static const struct {
     const char *word;
     void (*with_number)(int);
@@ -274,12 +342,22 @@ static const struct {
     {"withhold", .with_number = withhold_kernels},
     {"count", .plain = print_thread_count},
     {"descriptors", .plain = print_free_descriptors},
+    {"record", .with_number = start_recording},
+    {"stop", .plain = stop_recording},
+    {"background", .with_number = work_in_the_background},
+    {"push", .plain = push_range},
+    {"pop", .plain = pop_range},
+    {"event", .with_number = stand_in_create_event},
+    {"mark", .plain = stand_in_record_event},
+    {"running", .with_number = stand_in_run_long_kernel},
+    {"obey", .plain = obey},
     {"maps", .plain = print_maps},
     {"status", .plain = print_status},
 };
 
-static void take_step(const char *word, int number)
+static void take_step(char *step)
 {
+    const char *word = strsep(&step, "=");
     size_t i = 0;
     while (strcmp(steps[i].word, word) != 0)
         if (++i == sizeof steps / sizeof *steps)
@@ -287,15 +365,13 @@ static void take_step(const char *word, int number)
     if (steps[i].plain)
         steps[i].plain();
     else
-        steps[i].with_number(number);
+        steps[i].with_number(step ? (int)strtol(step, NULL, 10) : 0);
 }
 
 int main(int argc, char **argv)
 {
-    for (int i = 1; i < argc; i++) {
-        char *step = strsep(&argv[i], "=");
-        take_step(step, argv[i] ? (int)strtol(argv[i], NULL, 10) : 0);
-    }
+    for (int i = 1; i < argc; i++)
+        take_step(argv[i]);
     puts("done");
     return STATUS;
 }

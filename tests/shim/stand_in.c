@@ -36,12 +36,15 @@ enum {
     GRAPH_LAUNCH,
     NEWER_THAN_THE_DRIVER,
     SYNCHRONIZE_DEVICE,
+    CREATE_EVENT,
+    RECORD_EVENT,
     CALL_COUNT
 };
 enum {
     MAX_BUFFERS = 4096,
     KIND_GREEN_CONTEXT = 59,
     OWN_STREAM = 13,
+    EVENT = 0xe0,
     STREAM_OF_ANOTHER_CONTEXT = 40
 };
 typedef CUpti_ActivityKernel9 Kernel;
@@ -51,6 +54,7 @@ static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static _Atomic bool enabled[CALL_COUNT], traces_kernels, traces_streams, tells_of_resources, is_subscribed;
 static atomic_uint correlation;
+static _Atomic uint64_t busy_until;
 _Atomic int stand_in_disk, stand_in_withholds_kernels;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool traces_green_contexts, is_per_thread;
@@ -119,9 +123,10 @@ static void add_record(const void *record, size_t size)
 /* A GPU has the work before the callback at the call's end runs. */
 static _Thread_local uint64_t issued_at;
 
-static uint32_t make_call_on(uint64_t handle, CUpti_CallbackId id, unsigned microseconds, CUresult result)
+static uint32_t make_call_with(uint64_t first, uint64_t second, CUpti_CallbackId id, unsigned microseconds,
+                               CUresult result)
 {
-    const uint64_t handles[16] = {handle, 1};
+    const uint64_t handles[16] = {first, second};
     CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER,
                                .functionParams = handles,
                                .context = (CUcontext)&lock,
@@ -142,7 +147,7 @@ static uint32_t make_call_on(uint64_t handle, CUpti_CallbackId id, unsigned micr
 
 static uint32_t make_call(CUpti_CallbackId id, unsigned microseconds, CUresult result)
 {
-    return make_call_on(1, id, microseconds, result);
+    return make_call_with(1, 1, id, microseconds, result);
 }
 
 void stand_in_initialise(void)
@@ -181,6 +186,24 @@ static void run_kernel(uint32_t id, uint64_t node)
 void stand_in_launch(void)
 {
     run_kernel(make_call(LAUNCH, 0, CUDA_SUCCESS), 0);
+}
+
+/* Until it ends, only a forced flush hands over any buffer. */
+void stand_in_run_long_kernel(int milliseconds)
+{
+    busy_until = now() + (uint64_t)milliseconds * 1000000;
+    stand_in_launch();
+}
+
+void stand_in_create_event(int flags)
+{
+    const uint64_t event = EVENT;
+    make_call_with((uintptr_t)&event, (uint64_t)flags, CREATE_EVENT, 0, CUDA_SUCCESS);
+}
+
+void stand_in_record_event(void)
+{
+    make_call_with(EVENT, 1, RECORD_EVENT, 0, CUDA_SUCCESS);
 }
 
 void stand_in_replace_module(int number)
@@ -249,7 +272,7 @@ void stand_in_describe_device(void)
 
 void stand_in_synchronize_elsewhere(void)
 {
-    make_call_on(STREAM_OF_ANOTHER_CONTEXT, SYNCHRONIZE, 0, CUDA_SUCCESS);
+    make_call_with(STREAM_OF_ANOTHER_CONTEXT, 1, SYNCHRONIZE, 0, CUDA_SUCCESS);
 }
 
 void stand_in_free(unsigned microseconds)
@@ -379,7 +402,9 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
                                                   "cuStreamEndCapture",
                                                   "cuGraphLaunch",
                                                   "cuLaunchHostFunc_v2",
-                                                  "cuCtxSynchronize"};
+                                                  "cuCtxSynchronize",
+                                                  "cuEventCreate",
+                                                  "cuEventRecord"};
     *name = cbid < CALL_COUNT ? names[cbid] : NULL;
     return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
@@ -456,6 +481,8 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
     note("flush", flag);
+    if (!flag && now() < busy_until)
+        return CUPTI_SUCCESS;
     pthread_mutex_lock(&lock);
     for (unsigned i = 0; i < buffer_count; i++)
         hand_over(&buffers[i]);
