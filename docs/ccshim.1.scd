@@ -27,7 +27,7 @@ the steady part such as 30%. *ccshim* _VERB_ *--help* describes each option.
 
 # VERBS
 
-*run* [*--output* _PATH_] [*--report* _WHERE_] [*--delay* _TIME_] [*--duration* _TIME_] [*--profiler-api*] [*--max-size* _SIZE_] [*--no-sampling*] *--* _PROGRAM_...
+*run* [*--output* _PATH_] [*--report* _WHERE_] [*--delay* _TIME_] [*--duration* _TIME_] [*--profiler-api*] [*--max-size* _SIZE_] [*--no-sampling*] [*--graphs* kernels|whole] *--* _PROGRAM_...
 	Record the program and its children, and then report. _WHERE_ is stdout (the default), stderr, none or a file.
 
 *report* _TRACE_... [*--verbose*] [*--by* _PLACE_] [*--html* _FILE_] [*--json* [*--kernels*]]
@@ -104,6 +104,9 @@ the steady part such as 30%. *ccshim* _VERB_ *--help* describes each option.
 *CCSHIM_SAMPLING*=0
 	Do not look at what threads do between their CUDA calls, as *run --no-sampling*.
 
+*CCSHIM_GRAPHS*=whole
+	Record a graph's launch as one operation, without its kernels, as *run --graphs whole*.
+
 *CCSHIM_QUIET*=1
 	Print no line at exit.
 
@@ -112,6 +115,9 @@ the steady part such as 30%. *ccshim* _VERB_ *--help* describes each option.
 
 *CCSHIM_CUPTI*
 	The libcupti.so to use if the program has loaded none.
+
+*CCSHIM_ALL_FIELDS*=1
+	Have CUPTI 13.3 and later fill whole records, as older ones do.
 
 *CCSHIM_FLUSH*=0 or 1
 	Never, or always, fetch GPU records from CUPTI on a timer.

@@ -5,6 +5,7 @@
 #include "capture/stacks.h"
 #include "core/activity_buffers.h"
 #include "core/clock.h"
+#include "core/graph_detail.h"
 #include "core/kernel_names.h"
 #include "core/losses.h"
 #include "core/modules.h"
@@ -88,6 +89,8 @@ static void prepare(void)
 bool attachment_open(void (*on_context)(void))
 {
     static bool is_loaded, is_prepared;
+    if (!graph_detail_configure())
+        return false;
     is_loaded = is_loaded || libraries_load_cupti();
     if (!is_loaded || !succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start"))
         return false;

@@ -46,9 +46,9 @@ $(BUILD)/tests/shim/libcuda.so.1: tests/shim/driver.c
 	@mkdir -p $(@D)
 	$(LINK) $(TEST_CFLAGS) $(CUDA_CFLAGS) -shared -fPIC -Wl,-soname,$(@F) $< -o $@
 
-$(BUILD)/tests/shim/libstand_in.so: tests/shim/stand_in.c tests/shim/stand_in.h
+$(BUILD)/tests/shim/libstand_in.so: tests/shim/stand_in.c tests/shim/stand_in_fields.c tests/shim/stand_in.h
 	@mkdir -p $(@D)
-	$(LINK) $(TEST_CFLAGS) $(CUDA_CFLAGS) -shared -fPIC $< -ldl -pthread -o $@
+	$(LINK) $(TEST_CFLAGS) $(CUDA_CFLAGS) -shared -fPIC $(filter %.c,$^) -ldl -pthread -o $@
 
 # Also with a sanitizer of its own, where the build has none.
 LINK_SHIM_TEST_APP = $(LINK) $(CUDA_CFLAGS) $< -L$(@D) -lstand_in -Wl,--no-as-needed -l:libcuda.so.1 \

@@ -17,6 +17,7 @@ static void count_streams(const Selected *selected, const Gpu *gpu, Concurrency 
         use->copies += !op_computes(trace, op);
         time_add(&use->op_time, op->end - op->start);
         figures->kernels += op->is_kernel;
+        figures->whole_graphs += op_signature(trace, op)->is_whole_graph;
         figures->copies += !op_computes(trace, op);
     }
     free(places);

@@ -15,7 +15,7 @@ typedef struct {
 } StreamUse;
 
 typedef struct {
-    uint64_t kernels, copies, max_concurrency;
+    uint64_t kernels, copies, whole_graphs, max_concurrency;
     Time span, busy, kernel_busy, concurrent;
     Time at_depth[MAX_DEPTH + 1]; /* by kernels running; the last also holds all deeper */
     Time copying, copy_overlap, communicating, communication_overlap; /* overlap: with a computing kernel */

@@ -100,11 +100,8 @@ Op *import_migration(Import *import, const Work *work, CctTransferKind direction
 Op *import_whole_graph(Import *import, const Work *work)
 {
     Index *signature = map_slot(&import->signatures, KEY(0));
-    if (*signature == NONE) {
-        Text name = strings_add(&import->trace->strings, "graph launch");
-        *signature = (Index)import->trace->signatures.count;
-        ARRAY_ADD(import->trace->signatures, {.name = name, .short_name = name, .is_whole_graph = true});
-    }
+    if (*signature == NONE)
+        *signature = signatures_add_whole_graph(import->trace, strings_add(&import->trace->strings, "graph launch"));
     import->has_whole_graphs = true;
     return add_work(import, work, *signature);
 }

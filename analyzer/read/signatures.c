@@ -15,6 +15,12 @@ Index signatures_add_kernel(Trace *trace, Text symbol, const Shape *shape, bool 
     return (Index)trace->signatures.count - 1;
 }
 
+Index signatures_add_whole_graph(Trace *trace, Text name)
+{
+    ARRAY_ADD(trace->signatures, {.name = name, .short_name = name, .is_whole_graph = true});
+    return (Index)trace->signatures.count - 1;
+}
+
 Index signatures_find_transfer(Trace *trace, Map *known, CctTransferKind kind, bool is_pageable, uint64_t bytes)
 {
     static const char *const names[] = {"copy",      "upload",    "download", "device copy",

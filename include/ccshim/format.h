@@ -369,6 +369,7 @@ typedef enum {
     CCT_TRANSFER_ON_HOST,
     CCT_TRANSFER_PEER,
     CCT_TRANSFER_SET,
+    CCT_TRANSFER_WHOLE_GRAPH, /* a graph's launch, in place of its nodes. It has no channel, node or bytes */
 } CctTransferKind;
 
 typedef enum {

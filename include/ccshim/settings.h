@@ -11,6 +11,7 @@
 #define SETTING_SPAN_EXAMPLES "a time of 10ms or more, such as 10s"
 #define SETTING_FILES_EXAMPLES "a whole number from 1 to 1000"
 #define SETTING_SIZE_EXAMPLES "a size of 64KB or more, such as 100MB"
+#define SETTING_GRAPHS_EXAMPLES "kernels or whole"
 
 #define SETTING_ASAN_OPTIONS "verify_asan_link_order=0"
 #define SETTING_LIMIT 1e18 /* so that the sum of a few values fits 64 bits */
@@ -90,6 +91,12 @@ static inline bool setting_parse_size(const char *text, uint64_t *bytes)
                                         {"MB", 1e6}, {"MiB", 0x1p20}, {"G", 1e9},  {"GB", 1e9},     {"GiB", 0x1p30},
                                         {0}};
     return setting_parse(text, units, bytes) && *bytes >= SETTING_MIN_SIZE;
+}
+
+static inline bool setting_parse_graphs(const char *text, bool *is_whole)
+{
+    *is_whole = strcasecmp(text, "whole") == 0;
+    return *is_whole || strcasecmp(text, "kernels") == 0;
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "core/activity_buffers.h"
 
 #include "core/base.h"
+#include "core/chosen_records.h"
 #include "core/losses.h"
 #include "core/phase.h"
 
@@ -69,8 +70,12 @@ static uint64_t read_records(Buffer *buffer, void (*sink)(const CUpti_Activity *
     while (buffer->filled &&
            (result = cupti.cuptiActivityGetNextRecord(buffer->records, buffer->filled, &record)) == CUPTI_SUCCESS) {
         count++;
-        if (sink)
-            sink(record);
+        WholeRecord room;
+        const CUpti_Activity *whole = sink ? chosen_records_expand(record, &room) : NULL;
+        if (whole)
+            sink(whole);
+        else if (sink)
+            losses_count(CCT_LOSS_CUPTI, 1);
     }
     if (result != CUPTI_ERROR_MAX_LIMIT_REACHED)
         losses_count(CCT_LOSS_CUPTI, 1);

@@ -3,7 +3,9 @@
 #include "write/activity_records.h"
 
 #include "core/base.h"
+#include "core/graph_detail.h"
 #include "core/kernel_names.h"
+#include "core/say.h"
 #include "core/unseen.h"
 #include "write/launch_names.h"
 #include "write/rows.h"
@@ -47,6 +49,9 @@ static CUptiResult switch_kind(CUpti_ActivityKind kind, Level level, Level from,
 CUptiResult activity_records_change_level(Level from, Level to)
 {
     CUptiResult result = switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, LEVEL_FULL, from, to);
+    if (result == CUPTI_SUCCESS && graph_detail_is_whole() &&
+        switch_kind(CUPTI_ACTIVITY_KIND_GRAPH_TRACE, LEVEL_FULL, from, to) != CUPTI_SUCCESS)
+        say("warning: this CUPTI cannot record graphs whole, so their kernels are recorded.");
     for (size_t i = 0; result == CUPTI_SUCCESS && i < COUNT_OF(other_kinds); i++)
         if (cupti.version >= other_kinds[i].since_version &&
             switch_kind(other_kinds[i].kind, other_kinds[i].level, from, to) != CUPTI_SUCCESS)
@@ -145,6 +150,20 @@ static void write_set(const CUpti_ActivityMemset4 *set)
     add_row(CCT_TRANSFER,
             (uint64_t[CCT_TRANSFER_WIDTH]){WORK_COLUMNS(set), CCT_TRANSFER_SET, set->bytes, CCT_MEMORY_UNKNOWN,
                                            set->memoryKind, set->deviceId, set->deviceId});
+}
+
+static void write_whole_graph(const CUpti_ActivityGraphTrace *launch)
+{
+    add_row(CCT_TRANSFER, (uint64_t[CCT_TRANSFER_WIDTH]){
+                              [CCT_TRANSFER_START] = launch->start,
+                              [CCT_TRANSFER_DURATION] = launch->end - launch->start,
+                              [CCT_TRANSFER_CORRELATION] = launch->correlationId,
+                              [CCT_TRANSFER_DEVICE] = launch->deviceId,
+                              [CCT_TRANSFER_CONTEXT] = launch->contextId,
+                              [CCT_TRANSFER_STREAM] = launch->streamId,
+                              [CCT_TRANSFER_GRAPH] = launch->graphId,
+                              [CCT_TRANSFER_KIND] = CCT_TRANSFER_WHOLE_GRAPH,
+                          });
 }
 
 static const char *uuid_text(CUuuid uuid, char text[UUID_TEXT_SIZE])
@@ -272,6 +291,9 @@ void activity_records_write(const CUpti_Activity *record)
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
         write_set((const void *)record);
+        break;
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        write_whole_graph((const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_DEVICE:
         write_device((const void *)record);

@@ -52,7 +52,8 @@ typedef CUpti_ActivityKernel9 Kernel;
 static _Atomic(CUpti_CallbackFunc) subscriber;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
-static _Atomic bool enabled[CALL_COUNT], traces_kernels, traces_streams, tells_of_resources, is_subscribed;
+static _Atomic bool enabled[CALL_COUNT], traces_kernels, traces_streams, traces_whole_graphs, tells_of_resources,
+    is_subscribed;
 static atomic_uint correlation;
 static _Atomic uint64_t busy_until;
 _Atomic int stand_in_disk, stand_in_withholds_kernels;
@@ -253,7 +254,16 @@ void stand_in_build_graph(int graph)
 void stand_in_launch_graph(int graph)
 {
     uint32_t id = make_call(GRAPH_LAUNCH, 0, CUDA_SUCCESS);
-    for (int i = 0; i < STAND_IN_GRAPH_NODES; i++)
+    CUpti_ActivityGraphTrace whole = {.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE,
+                                      .correlationId = id,
+                                      .start = issued_at,
+                                      .end = issued_at + 10,
+                                      .graphId = (uint32_t)(node_of(graph, true, 0) >> 32),
+                                      .contextId = 1,
+                                      .streamId = OWN_STREAM};
+    if (traces_whole_graphs)
+        add_record(&whole, sizeof whole);
+    for (int i = 0; !traces_whole_graphs && i < STAND_IN_GRAPH_NODES; i++)
         run_kernel(id, node_of(graph, true, i));
 }
 
@@ -452,6 +462,7 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
         return CUPTI_ERROR_NOT_COMPATIBLE;
     traces_green_contexts |= (int)kind == KIND_GREEN_CONTEXT;
     traces_kernels |= kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+    traces_whole_graphs |= kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
     traces_streams |= kind == CUPTI_ACTIVITY_KIND_STREAM;
     return (CUptiResult)setting("STAND_IN_ENABLE");
 }
@@ -474,6 +485,7 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
     note("disable", kind);
     traces_kernels &= kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+    traces_whole_graphs &= kind != CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
     traces_streams &= kind != CUPTI_ACTIVITY_KIND_STREAM;
     return CUPTI_SUCCESS;
 }

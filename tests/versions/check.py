@@ -14,6 +14,7 @@ RELEASES = {
     "12.8": ["nvidia-cuda-cupti-cu12==12.8.90", "nvidia-cuda-runtime-cu12==12.8.90"],
     "13.0": ["nvidia-cuda-cupti==13.0.85", "nvidia-cuda-runtime==13.0.96"],
     "13.2": ["nvidia-cuda-cupti==13.2.86", "nvidia-cuda-runtime==13.2.86"],
+    "13.3": ["nvidia-cuda-cupti==13.3.35", "nvidia-cuda-runtime==13.3.29"],
     "13.5": ["nvidia-cuda-cupti==13.5.76", "nvidia-cuda-runtime==13.5.76"],
 }
 # What the shim reads by offset or number: the release that brought it, and what NVIDIA calls it.
@@ -34,7 +35,30 @@ LATE = {
     "ATTRIBUTE_PER_THREAD_BUFFERS": ("12.4", "CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER"),
     "LAUNCH_ATTRIBUTE_COMPLETION_EVENT": ("12.4", "CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT"),
     "DEVICE_ATTRIBUTE_MPS_ENABLED": ("12.4", "CU_DEVICE_ATTRIBUTE_MPS_ENABLED"),
+    "ATTRIBUTE_CHOSEN_FIELDS": ("13.3", "CUPTI_ACTIVITY_ATTR_USER_DEFINED_RECORDS"),
+    "ATTRIBUTE_THREAD_ID_TYPE": ("13.3", "CUPTI_ACTIVITY_ATTR_THREAD_ID_TYPE"),
 }
+# The structures of user-defined records: NVIDIA's name for each, and for each of its members.
+STRUCTURES = {
+    ("FieldChoice", "CUpti_ActivityConfig"): {
+        "selection": "fieldSelection",
+        "selection.count": "fieldSelection.numFields",
+        "selection.ids": "fieldSelection.pFieldIds",
+    },
+    ("FieldLayout", "CUpti_ActivityFieldLayoutEntry"): {"id": "fieldId", "offset": "offset", "size": "size"},
+    ("RecordLayout", "CUpti_ActivityRecordLayout"): {"fields": "pEntries", "field_count": "numFields"},
+    ("CompletedBuffer", "CUpti_BufferCallbackCompleteInfo"): {
+        "layouts": "ppRecordLayouts",
+        "layout_count": "numRecordLayouts",
+    },
+}
+LATE |= {
+    f"offsetof({ours}, {member})": ("13.3", f"offsetof({theirs}, {their_member})")
+    for (ours, theirs), members in STRUCTURES.items()
+    for member, their_member in members.items()
+}
+CHOSEN_FIELDS = re.findall(r"FIELD\((\w+_FIELD_\w+), (\d+),", (ROOT / "shim/core/record_fields.c").read_text())
+LATE |= {f"{number} /* {name} */": ("13.3", name) for name, number in CHOSEN_FIELDS}
 SOURCE = "".join(
     path.read_text() for path in [*sorted((ROOT / "shim").rglob("*.c")), ROOT / "include/ccshim/call_list.h"]
 )
@@ -51,6 +75,14 @@ def fields_read():
         names = re.findall(rf"\b{variable}->([\w.]+)", body) + (common if "WORK_COLUMNS" in body else [])
         fields |= {(kind, name) for name in names}
     return sorted(fields)
+
+
+def fields_not_chosen():
+    """Those that the shim reads, and that would be 0 in a user-defined record."""
+    chosen = re.findall(
+        r"FIELD\(\w+, \d+, ([A-Za-z]+)\d*, ([\w.]+)\)", (ROOT / "shim/core/record_fields.c").read_text()
+    )
+    return set(fields_read()) - set(chosen) - {("Overhead", "objectKind")}  # chosen_records.c sets that one
 
 
 def expressions():
@@ -116,6 +148,7 @@ def main(toolkit):
     (BUILD / "cupti").mkdir(parents=True, exist_ok=True)
     wanted = expressions()
     assert len(wanted) > 200, "the patterns no longer find what the shim reads"
+    assert not fields_not_chosen(), f"shim/core/record_fields.c lacks {fields_not_chosen()}"
     used = {
         kind: f"CUpti_Activity{kind}{number}"
         for kind, number in re.findall(r"const CUpti_Activity([A-Za-z]+)(\d*) \*", SOURCE)

@@ -21,6 +21,7 @@ enum {
     OPTION_MAX_SIZE,
     OPTION_PROFILER_API,
     OPTION_NO_SAMPLING,
+    OPTION_GRAPHS,
     OPTION_REPORT
 };
 
@@ -184,8 +185,10 @@ static int set_variable(int option, char **argv)
         return cli_fail("'%s' is not " SETTING_TIME_EXAMPLES, optarg);
     if (option == OPTION_MAX_SIZE && !setting_parse_size(optarg, &amount))
         return cli_fail("'%s' is not " SETTING_SIZE_EXAMPLES, optarg);
-    static const char *const variables[] = {"CCSHIM_DELAY", "CCSHIM_DURATION", "CCSHIM_MAX_SIZE", "CCSHIM_PROFILER_API",
-                                            "CCSHIM_SAMPLING"};
+    if (option == OPTION_GRAPHS && !setting_parse_graphs(optarg, &(bool){false}))
+        return cli_fail("'%s' is not " SETTING_GRAPHS_EXAMPLES, optarg);
+    static const char *const variables[] = {"CCSHIM_DELAY",        "CCSHIM_DURATION", "CCSHIM_MAX_SIZE",
+                                            "CCSHIM_PROFILER_API", "CCSHIM_SAMPLING", "CCSHIM_GRAPHS"};
     if (option != 'o' && option < OPTION_DELAY)
         return cli_bad_option(option, argv);
     const char *value = option == OPTION_PROFILER_API ? "1" : option == OPTION_NO_SAMPLING ? "0" : optarg;
@@ -201,6 +204,7 @@ static int run(int argc, char **argv)
                                             {"max-size", required_argument, NULL, OPTION_MAX_SIZE},
                                             {"profiler-api", no_argument, NULL, OPTION_PROFILER_API},
                                             {"no-sampling", no_argument, NULL, OPTION_NO_SAMPLING},
+                                            {"graphs", required_argument, NULL, OPTION_GRAPHS},
                                             {"report", required_argument, NULL, OPTION_REPORT},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
@@ -234,5 +238,6 @@ const Verb run_verb = {
     "  --profiler-api      record only between cudaProfilerStart and cudaProfilerStop\n"
     "  --max-size SIZE     stop before a trace passes this size, such as 100MB\n"
     "  --no-sampling       do not look at what threads do between their CUDA calls\n"
+    "  --graphs HOW        kernels (the default), or whole: a launch as one operation, at little cost\n"
     "\nExample: ccshim run -o traces/ -- python train.py\n",
     run};

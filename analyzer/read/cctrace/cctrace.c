@@ -225,6 +225,17 @@ static void add_kernel(Reader *reader, const uint64_t *row)
     ARRAY_ADD(reader->trace->ops, op);
 }
 
+/* Numbered as they first ran, since CUPTI's ids also count the graphs that are only templates. */
+static Index whole_graph_signature(Reader *reader, uint64_t graph)
+{
+    Index *signature = map_slot(&reader->signatures, KEY(graph));
+    if (*signature == NONE)
+        *signature = signatures_add_whole_graph(
+            reader->trace,
+            strings_take(&reader->trace->strings, memory_printf("graph %u", ++reader->unseen.whole_graphs)));
+    return *signature;
+}
+
 static void add_transfer(Reader *reader, const uint64_t *row)
 {
     Op op;
@@ -232,8 +243,10 @@ static void add_transfer(Reader *reader, const uint64_t *row)
         return;
     bool pageable =
         row[CCT_TRANSFER_SOURCE] == CCT_MEMORY_PAGEABLE || row[CCT_TRANSFER_DESTINATION] == CCT_MEMORY_PAGEABLE;
-    op.signature = signatures_find_transfer(reader->trace, &reader->signatures, (CctTransferKind)row[CCT_TRANSFER_KIND],
-                                            pageable, row[CCT_TRANSFER_BYTES]);
+    CctTransferKind kind = (CctTransferKind)row[CCT_TRANSFER_KIND];
+    op.signature = kind == CCT_TRANSFER_WHOLE_GRAPH ? whole_graph_signature(reader, row[CCT_TRANSFER_GRAPH])
+                                                    : signatures_find_transfer(reader->trace, &reader->signatures, kind,
+                                                                               pageable, row[CCT_TRANSFER_BYTES]);
     ARRAY_ADD(reader->trace->ops, op);
 }
 

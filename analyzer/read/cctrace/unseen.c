@@ -105,6 +105,9 @@ void unseen_warn(const Unseen *unseen, Trace *trace, Index process)
         trace_warn(trace,
                    "%s: a kernel in a graph may have the name of one that was unloaded. CUPTI 13.5 gets them right",
                    trace_text(trace, path));
+    if (unseen->whole_graphs)
+        trace_warn(trace, "%s: graphs were recorded whole, and count as busy time only. --graphs kernels looks inside",
+                   trace_text(trace, path));
     trace->incomplete |= refused.text != NULL;
     free(refused.text);
     free(too_new.text);

@@ -9,6 +9,7 @@ typedef struct {
     uint64_t refused[CCT_UNSEEN_KINDS];
     bool has_unknown_refusal; /* of a later shim */
     Text first_refused_call;
+    uint32_t whole_graphs; /* different graphs that were recorded without their kernels */
 } Unseen;
 
 /* Takes an UNSEEN row. */

@@ -148,6 +148,7 @@ static void add_device(cJSON *devices, const Report *report, Index index)
     } integers[] = {
         {"kernels", (int64_t)figures->kernels},
         {"copies", (int64_t)figures->copies},
+        {"whole_graphs", (int64_t)figures->whole_graphs},
         {"span_ns", figures->span},
         {"busy_ns", figures->busy},
         {"kernel_busy_ns", figures->kernel_busy},

@@ -20,7 +20,7 @@ static size_t count_user_streams(const Report *report, const Gpu *gpu)
     bool *seen = memory_new(report->trace->streams.count, sizeof *seen);
     size_t count = 0;
     for (Index i = gpu->first_op; i < gpu->end_op; i++) {
-        if (!report->selected->ops[i] || !trace_op(report->trace, i)->is_kernel)
+        if (!report->selected->ops[i] || !op_computes(report->trace, trace_op(report->trace, i)))
             continue;
         Index stream = op_user_stream(report->trace, trace_op(report->trace, i));
         count += !seen[stream];
@@ -39,8 +39,14 @@ static void print_heading(const Screen *screen, const Report *report, Index inde
                WORDS_CUT(gpu->name ? trace_text(trace, gpu->name) : "of unknown model", 40));
     if (gpu->limits.sms)
         text_print(screen, STYLE_BOLD, ", %u SMs", gpu->limits.sms);
-    text_print(screen, STYLE_PLAIN, "   %s on %s in %s   ", units_counted(figures->kernels, "kernel").text,
-               units_counted(count_user_streams(report, gpu), "stream").text, units_time(figures->span).text);
+    text_print(screen, STYLE_PLAIN, "   ");
+    if (figures->kernels || !figures->whole_graphs)
+        text_print(screen, STYLE_PLAIN, "%s%s", units_counted(figures->kernels, "kernel").text,
+                   figures->whole_graphs ? ", " : "");
+    if (figures->whole_graphs)
+        text_print(screen, STYLE_PLAIN, "%s", units_counted(figures->whole_graphs, "graph").text);
+    text_print(screen, STYLE_PLAIN, " on %s in %s   ", units_counted(count_user_streams(report, gpu), "stream").text,
+               units_time(figures->span).text);
     if (trace->lost_records)
         text_print(screen, STYLE_WARNING, "%s lost", units_counted(trace->lost_records, "record").text);
     else
