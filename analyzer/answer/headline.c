@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "base/words.h"
+#include "findings/use_words.h"
 #include "findings/wording.h"
 
 #define MOSTLY_FULL 0.5 /* of the time */
@@ -121,6 +122,21 @@ static void add_no_gain(Words *words, const Report *report, Index gpu, const Hig
     }
 }
 
+/* What the counters show of the limit that no change lifts. */
+static void add_measured_limit(Words *words, const Report *report, Index gpu)
+{
+    const Prospect *prospect = &report->findings.gpus[gpu];
+    Counted counted = counted_measure(report->selected, gpu);
+    bool is_bus = ledger_bus_is_full(&report->ledgers[gpu]) || prospect->limit.kind == LIMIT_BUS;
+    if (!prospect->is_replayed ||
+        (!is_bus && (prospect->limit.kind != LIMIT_KERNELS || prospect->gain_share >= WORTH_A_CHANGE)))
+        return;
+    char *text = is_bus ? use_words_of_bus(&counted) : use_words_of_gpu(&counted);
+    if (*text)
+        words_sentence(words, "%s", text);
+    free(text);
+}
+
 char *headline_of_gpu(const Report *report, Index gpu)
 {
     const Ledger *ledger = &report->ledgers[gpu];
@@ -144,6 +160,7 @@ char *headline_of_gpu(const Report *report, Index gpu)
         add_gain(&words, report, gpu, yardstick);
     else
         add_no_gain(&words, report, gpu, &best);
+    add_measured_limit(&words, report, gpu);
     if (best.small_work)
         words_sentence(&words, "Small work (%s) waits behind larger work, and can start sooner.",
                        trace_op_name(report->trace, best.small_work->waiter));

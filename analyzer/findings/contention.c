@@ -1,5 +1,6 @@
 /* Kernels that run slower beside others, or that a neighbour pushes into an extra wave. */
 #include "findings/detector.h"
+#include "measure/counted.h"
 #include "measure/demands.h"
 
 #include <math.h>
@@ -121,6 +122,20 @@ static void collect(FindingList *findings, const Facts *facts, Index gpu)
     free(company);
 }
 
+static void describe_contest(Words *words, const Trace *trace, Index op, Index other)
+{
+    Contest contest = counted_contest(trace, op, other);
+    if (contest.unit == UNIT_COUNT)
+        return;
+    if (contest.is_of_both)
+        words_sentence(words, "Alone, they use %s and %s of %s (%s).", units_percent(contest.shares[0]).text,
+                       units_percent(contest.shares[1]).text, unit_phrase(contest.unit),
+                       use_source(trace_use(trace, trace_use(trace, op)->is_solved ? op : other)));
+    else
+        words_sentence(words, "Together they use %s of %s (measured).", units_percent(contest.shares[0]).text,
+                       unit_phrase(contest.unit));
+}
+
 static void describe(Words *words, const Facts *facts, const Finding *finding)
 {
     Time each = finding->ns / (Time)finding->count;
@@ -132,6 +147,8 @@ static void describe(Words *words, const Facts *facts, const Finding *finding)
     else
         words_sentence(words, "With the same shape it takes %s alone and %s beside another kernel, on average.",
                        units_time(finding->usual_duration).text, units_time(finding->usual_duration + each).text);
+    if (finding->reason.detail != DETAIL_EXTRA_WAVE)
+        describe_contest(words, facts->trace, finding->waiter, finding->reason.blocker);
 }
 
 const Detector contention_detector = {collect, describe};

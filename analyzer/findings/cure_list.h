@@ -5,7 +5,7 @@
 /* No cure, or one that cannot be replayed. */
 CURE(NOTHING, .advice = {""})
 CURE(GPU_FULL, .advice = {
-    "none: the GPU is full, and more streams will not help. For time inside the kernels, use Nsight Compute."})
+    "none: the GPU is full, and more streams will not help. {inside}."})
 CURE(PARTITION_FULL, .advice = {
     "none within it: the green context's partition is full, and more streams will not help."})
 CURE(BUS_FULL, .advice = {
@@ -44,7 +44,7 @@ CURE(SMALLER_FOOTPRINT, .advice = {
     "`ccshim plan` tries other shapes."},
     .serves = {CAUSE_RESOURCES, OUT_OF_STORAGE})
 CURE(EXPECT_LITTLE, .advice = {
-    "expect little from this overlap: they compete, perhaps for memory bandwidth. Nsight Compute shows for what."})
+    "expect little from this overlap: they compete{contest}."})
 CURE(LARGER_BATCH, .advice = {
     "none at this size, since a library chooses the grid. A larger batch would cost it little more time."})
 CURE(BATCH_LAUNCHES, {"more_blocks"}, {

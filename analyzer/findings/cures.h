@@ -60,7 +60,8 @@ typedef struct {
     Detail detail;
 } CureCase;
 
-/* Texts may hold {waiter}, {blocker}, {call}, {stream}, {detail}, {value}, and {in}: " in" its function. */
+/* Texts may hold {waiter}, {blocker}, {call}, {stream}, {detail}, {value}, and {in}: " in" its function. {contest} and
+ * {inside} say what the counters show, or how to get them. */
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that in which a row reads
 typedef struct {
     const char *names[2];              /* in the JSON; none for what is no cure */

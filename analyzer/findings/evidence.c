@@ -1,6 +1,7 @@
 #include "findings/evidence.h"
 
 #include "findings/stall_advice.h"
+#include "findings/use_words.h"
 #include "findings/wording.h"
 #include "measure/lines.h"
 #include "verdict/verdicts.h"
@@ -20,6 +21,11 @@ void evidence_of_filling(Words *words, const Facts *facts, Index op)
                    units_percent(occupancy->fraction).text, resource_set_name(occupancy->limits));
     if (occupancy->waves < 1)
         words_sentence(words, "What they leave of each SM is too little for the kernel that waits.");
+    if (counted_bound(facts->trace, op)) {
+        char *phrase = use_words_phrase(facts->trace, op);
+        words_sentence(words, "It is %s.", phrase);
+        free(phrase);
+    }
 }
 
 static void describe_room(Words *words, const Facts *facts, Index waiter, Index blocker)

@@ -2,6 +2,31 @@
 
 #include "base/words.h"
 #include "findings/choice.h"
+#include "measure/counted.h"
+
+#include <stdio.h>
+
+/* Whether the recording has counters, or tried to. */
+static bool was_counted(const Trace *trace, const Op *op)
+{
+    const Gpu *gpu = &trace->gpus.items[op->gpu];
+    return gpu->end_counter || gpu->counting.refusal;
+}
+
+/* What follows "they compete". */
+static Figure contest_of(const Trace *trace, const Finding *finding)
+{
+    Contest contest = finding->reason.cause == CAUSE_CONTENTION && finding->reason.blocker != NONE
+                          ? counted_contest(trace, finding->waiter, finding->reason.blocker)
+                          : (Contest){.unit = UNIT_COUNT};
+    Figure words = {", perhaps for memory bandwidth. ccshim run --counters can tell"};
+    if (contest.unit != UNIT_COUNT)
+        snprintf(words.text, sizeof words.text, "%s for %s", contest.is_of_both ? "" : ", probably",
+                 unit_phrase(contest.unit));
+    else if (was_counted(trace, trace_op(trace, finding->waiter)))
+        words = (Figure){" for something that the counters do not show"};
+    return words;
+}
 
 static char *fill_in(const Trace *trace, const Finding *finding, const char *text)
 {
@@ -17,6 +42,7 @@ static char *fill_in(const Trace *trace, const Finding *finding, const char *tex
     const char *detail = reason_detail(trace, &finding->reason);
     Site site = finding->site == NONE ? (Site){0} : trace->sites.items[finding->site];
     Text function = site.function || !finding->stall || !finding->stall->state ? site.function : site.via;
+    Figure contest = contest_of(trace, finding);
     const char *const fields[][3] = {
         {"{waiter}", "", op_name(trace, waiter)},
         {"{blocker}", "", blocker ? op_name(trace, blocker) : "earlier work"},
@@ -26,6 +52,10 @@ static char *fill_in(const Trace *trace, const Finding *finding, const char *tex
         {"{detail}", "", detail ? detail : ""},
         {"{in}", function ? " in " : "", trace_text(trace, function)},
         {"{value}", "", value.text},
+        {"{contest}", "", contest.text},
+        {"{inside}", "",
+         was_counted(trace, waiter) ? "For time inside the kernels, use Nsight Compute"
+                                    : "For what bounds the kernels, use ccshim run --counters"},
     };
     Words words = {0};
     while (*text) {

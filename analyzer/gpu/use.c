@@ -2,12 +2,13 @@
 
 #include "base/base.h"
 
-#define BINDING 0.64     /* load. For DRAM it is 60% of the peak, below which Nsight Compute too blames latency */
-#define FEW_SMS 0.6      /* active: with no more, no unit of an SM could reach that load */
-#define CONTESTED 0.9    /* summed load: queues grow before a unit is quite full */
-#define LEAST_LOAD 0.003 /* of the lighter of two kernels: a pointer chase has this much, and a full DRAM starves it \
-                          */
-#define NEAR_TIE 0.9     /* of the issue slots' load: a pipe with that much is the reason for theirs */
+#define BINDING 0.64  /* load. For DRAM it is 60% of the peak, below which Nsight Compute too blames latency */
+#define FEW_SMS 0.6   /* active: with no more, no unit of an SM could reach that load */
+#define CONTESTED 0.9 /* summed load: queues grow before a unit is quite full */
+#define LEAST_LOAD                                                                                               \
+    0.003            /* of the lighter of two kernels: a pointer chase has this much, and a full DRAM starves it \
+                      */
+#define NEAR_TIE 0.9 /* of the issue slots' load: a pipe with that much is the reason for theirs */
 
 static const struct {
     const char *key, *label, *phrase;
@@ -92,11 +93,15 @@ Unit use_busiest(const KernelUse *use)
     return highest(loads);
 }
 
+bool use_is_binding(const KernelUse *use)
+{
+    return use_load(use, use_busiest(use)) >= BINDING;
+}
+
 Bound use_bound(const KernelUse *use, const Footprint *footprint)
 {
-    Unit busiest = use_busiest(use);
-    if (use_load(use, busiest) >= BINDING)
-        return busiest <= UNIT_L1 ? BOUND_MEMORY : BOUND_ARITHMETIC;
+    if (use_is_binding(use))
+        return use_busiest(use) <= UNIT_L1 ? BOUND_MEMORY : BOUND_ARITHMETIC;
     /* With several waves, SMs that rest show a long tail, and no lack of blocks. */
     if (use->shares[USE_SMS] >= 0 && use->shares[USE_SMS] < FEW_SMS && footprint->occupancy.waves <= 1)
         return BOUND_SIZE;

@@ -23,7 +23,8 @@ typedef enum {
 typedef struct {
     float shares[USE_COUNT]; /* of the whole device's peak, from 0 to 1; negative where that counter is missing */
     bool is_known;
-    bool is_solved; /* from samples that it shared with other kernels, and not read from samples of its own */
+    bool is_solved;   /* from samples that it shared with other kernels, and not read from samples of its own */
+    bool was_sampled; /* in some sample it ran alone, known or not */
 } KernelUse;
 
 /* What a kernel can run out of. */
@@ -55,6 +56,11 @@ const char *unit_phrase(Unit unit);    /* "DRAM bandwidth", "the tensor cores" *
 const char *bound_key(Bound bound);    /* "memory"; NULL for BOUND_UNKNOWN, as in the next */
 const char *bound_phrase(Bound bound); /* "bound by memory bandwidth" */
 
+static inline const char *use_source(const KernelUse *use)
+{
+    return use->is_solved ? "solved" : "measured";
+}
+
 /* As the counters read; negative if they are missing. */
 double use_share(const KernelUse *use, Unit unit);
 
@@ -63,6 +69,9 @@ double use_load(const KernelUse *use, Unit unit);
 
 /* The one with the highest load. */
 Unit use_busiest(const KernelUse *use);
+
+/* Whether that one is busy enough to set the pace. */
+bool use_is_binding(const KernelUse *use);
 
 Bound use_bound(const KernelUse *use, const Footprint *footprint);
 

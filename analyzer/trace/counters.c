@@ -2,6 +2,10 @@
 
 #include "base/sort.h"
 
+enum {
+    SEAMS_IN_A_SAMPLE = 100 /* a shorter gap between two comes from rounding their times */
+};
+
 static void join_countings(Trace *trace)
 {
     FOR_EACH (device, trace->devices) {
@@ -31,7 +35,8 @@ void counters_link(Trace *trace)
             continue;
         gpu->first_counter = gpu->end_counter ? gpu->first_counter : (Index)kept;
         samples[kept] = samples[i];
-        samples[kept].start = max_of(samples[kept].start, covered);
+        if (samples[kept].start - covered < (samples[kept].end - samples[kept].start) / SEAMS_IN_A_SAMPLE)
+            samples[kept].start = covered;
         gpu->end_counter = (Index)++kept;
     }
     trace->counters.count = kept;

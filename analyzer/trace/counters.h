@@ -26,6 +26,13 @@ static inline double counter_share(const CounterSample *sample, UseKind kind)
     return sample->shares[kind] ? (sample->shares[kind] - 1) / (double)COUNTER_FULL : -1;
 }
 
+/* In GB/s; negative if it was not measured. */
+static inline double counter_bus_rate(const CounterSample *sample, BusWay way)
+{
+    const double beyond_any_bus = 1e6; /* what a damaged trace may claim must still fit an integer */
+    return lesser(sample->bus_bytes[way] / (double)(sample->end - sample->start), beyond_any_bus);
+}
+
 /* What a sample stores for a share. Counters can read a little over their peak. */
 static inline uint16_t counter_stored(double share)
 {

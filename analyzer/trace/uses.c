@@ -34,12 +34,14 @@ static double weight_of(const Mix *mix)
     return sum;
 }
 
-static void tally_samples(Mixes *mixes, Tally *tallies, Counting *counting)
+static void tally_samples(Mixes *mixes, Tally *tallies, Gpu *gpu)
 {
+    Interval span = {trace_op(mixes->trace, gpu->first_op)->start, trace_op(mixes->trace, gpu->end_op - 1)->end};
     for (const Mix *mix; (mix = mixes_next(mixes));) {
         double busy = weight_of(mix);
-        if (counter_share(mix->sample, USE_SMS) > busy + STRAY_SMS)
-            time_add(&counting->stray, mix->sample->end - mix->sample->start);
+        if (mix->sample->start >= span.start && mix->sample->end <= span.end &&
+            counter_share(mix->sample, USE_SMS) > busy + STRAY_SMS)
+            time_add(&gpu->counting.stray, mix->sample->end - mix->sample->start);
         FOR_EACH (part, mix->parts) {
             Tally *tally = &tallies[part->unknown];
             bool is_own = part->weight >= OWN_SAMPLE * busy;
@@ -58,7 +60,7 @@ static void tally_samples(Mixes *mixes, Tally *tallies, Counting *counting)
 /* `shares` may lie a little outside 0 to 1. */
 static void settle(KernelUse *use, const Mixes *mixes, const double *shares, bool is_solved)
 {
-    KernelUse found = {.is_known = false, .is_solved = is_solved};
+    KernelUse found = {.is_solved = is_solved, .was_sampled = true};
     for (UseKind kind = 0; kind < USE_COUNT; kind++) {
         if (shares[kind] < -MOST_EXCESS || shares[kind] > 1 + MOST_EXCESS)
             return;
@@ -77,6 +79,7 @@ static KeyedArray read_own_samples(Trace *trace, const Mixes *mixes, Tally *tall
         Tally *tally = &tallies[i];
         if (tally->weight <= 0)
             continue;
+        trace->uses[i].was_sampled = true;
         tally->is_read =
             tally->own_weight >= OWN_ENOUGH * tally->weight && tally->own_weight >= LEAST_WEIGHT * tally->own_samples;
         for (UseKind kind = 0; kind < USE_COUNT; kind++)
@@ -147,11 +150,11 @@ void uses_measure(Trace *trace)
         return;
     trace->uses = memory_new(trace->signatures.count, sizeof *trace->uses);
     for (Index gpu = 0; gpu < trace->gpus.count; gpu++) {
-        if (!counters_of_gpu(trace, gpu).count)
+        if (!counters_of_gpu(trace, gpu).count || trace->gpus.items[gpu].first_op == trace->gpus.items[gpu].end_op)
             continue;
         Mixes mixes = mixes_new(trace, gpu);
         Tally *tallies = memory_new(trace->signatures.count, sizeof *tallies);
-        tally_samples(&mixes, tallies, &trace->gpus.items[gpu].counting);
+        tally_samples(&mixes, tallies, &trace->gpus.items[gpu]);
         KeyedArray left = read_own_samples(trace, &mixes, tallies);
         if (left.count)
             solve(trace, &mixes, tallies, &left);

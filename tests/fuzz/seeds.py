@@ -42,6 +42,13 @@ if reader == "cctrace":
     makers = [{"call_start": call["start"], "thread": call["thread"], "stack": 1} for call in graph["call"][::2]]
     (folder / "captured").write_bytes(cctrace.encode_content({**graph, "stack": frames, "caller": makers}, 0))
     (folder / "stacks").write_bytes(cctrace.encode_content({**stepped, **seen}, 0))
+    counted = cctrace.read(FIXTURES / "samples/contention.cctrace")
+    counted["counting"] = [{"lost": 3, "others": 1, "refusal": "busy"}]
+    for step in 170_000, 900_000:  # nanoseconds: read, and solved for
+        starts = range(counted["kernel"][0]["start"], counted["kernel"][-1]["start"], step)
+        levels = {name: 500 * i for i, (name, _) in enumerate(cctrace.SCHEMA["counter"][3:], 1)}
+        counted["counter"] = [{"start": start, "duration": step, **levels} for start in starts]
+        (folder / f"counted.{step}").write_bytes(cctrace.encode_content(counted, 0))
 if reader == "jax":
     for path in FIXTURES.glob("jax/*.gz"):
         events = [each for each in json.loads(gzip.decompress(path.read_bytes()))["traceEvents"] if each]

@@ -5,6 +5,7 @@
 #include "read/import_finish.h"
 #include "read/nsight/chains.h"
 #include "read/nsight/host.h"
+#include "read/nsight/metrics.h"
 
 const Tracer nsight_tracer = {
     .native = {1500, 500, 0.15, 900},
@@ -380,9 +381,11 @@ static char *read_all(Reader *reader, const char *path)
     if (database->is_damaged && !reader->import.ops.count)
         return memory_printf("it is cut short or damaged before any GPU work. Export it again.");
     char *error = import_finish(&reader->import);
-    if (!error)
-        describe_all(reader);
-    return error;
+    if (error)
+        return error;
+    describe_all(reader);
+    nsight_read_metrics(reader);
+    return NULL;
 }
 
 char *nsight_read(Trace *trace, const char *path, const char *database)

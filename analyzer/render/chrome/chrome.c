@@ -6,6 +6,7 @@
 #include "measure/sweep.h"
 #include "render/chrome/host_slices.h"
 #include "render/json/json.h"
+#include "trace/counters.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -252,12 +253,44 @@ static void write_critical_path(Exporter *exporter, Index gpu_index)
     }
 }
 
-static void write_counter(Exporter *exporter, const char *name, Time time, int64_t value, bool is_per_mille)
+typedef enum {
+    IN_KERNELS,
+    IN_PER_MILLE,
+    IN_100_MB_PER_S
+} CounterUnit;
+
+static void write_counter(Exporter *exporter, const char *name, Time time, int64_t value, CounterUnit unit)
 {
+    static const char *const openings[] = {",\"args\":{\"kernels\":", ",\"args\":{\"%\":", ",\"args\":{\"GB/s\":"};
     open_event(exporter, "C", name, (Track){exporter->gpu_id, 0});
     add_time(exporter, time);
-    json_decimal(exporter->writer, is_per_mille ? ",\"args\":{\"%\":" : ",\"args\":{\"kernels\":", value, is_per_mille);
+    json_decimal(exporter->writer, openings[unit], value, unit != IN_KERNELS);
     json_raw(exporter->writer, "}}");
+}
+
+/* One of USE_COUNT counters, or after those a way of the bus. A viewer has no gaps: unsampled time reads 0. */
+static void write_measured(Exporter *exporter, CounterSpan samples, int which)
+{
+    static const char *const ways[BUS_WAYS] = {"PCIe to the GPU", "PCIe to the host"};
+    bool is_bus = which >= USE_COUNT;
+    char *name = memory_printf("Measured: %s", is_bus ? ways[which - USE_COUNT] : use_label((UseKind)which));
+    CounterUnit unit = is_bus ? IN_100_MB_PER_S : IN_PER_MILLE;
+    int64_t written = -1;
+    Time end = 0;
+    FOR_EACH (sample, samples) {
+        double amount = is_bus ? 10 * counter_bus_rate(sample, (BusWay)(which - USE_COUNT))
+                               : 1000 * counter_share(sample, (UseKind)which);
+        if (amount < 0)
+            continue;
+        if (written > 0 && end < sample->start)
+            write_counter(exporter, name, end, written = 0, unit);
+        if (llround(amount) != written)
+            write_counter(exporter, name, sample->start, written = llround(amount), unit);
+        end = sample->end;
+    }
+    if (written > 0)
+        write_counter(exporter, name, end, 0, unit);
+    free(name);
 }
 
 static void write_counters(Exporter *exporter, Index gpu)
@@ -276,15 +309,20 @@ static void write_counters(Exporter *exporter, Index gpu)
             int64_t value =
                 i == 0 ? slice->depth : llround(1000 * lesser(1, i == 1 ? slice->sms_covered : slice->held[i - 2]));
             if (written[i] && end < slice->start)
-                write_counter(exporter, names[i], end, written[i] = 0, i > 0);
+                write_counter(exporter, names[i], end, written[i] = 0, i ? IN_PER_MILLE : IN_KERNELS);
             if (value != written[i])
-                write_counter(exporter, names[i], slice->start, written[i] = value, i > 0);
+                write_counter(exporter, names[i], slice->start, written[i] = value, i ? IN_PER_MILLE : IN_KERNELS);
         }
         end = slice->end;
     }
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (written[i])
-            write_counter(exporter, names[i], end, 0, i > 0);
+            write_counter(exporter, names[i], end, 0, i ? IN_PER_MILLE : IN_KERNELS);
+    const Intervals *windows = &exporter->report->selected->gpus[gpu].windows;
+    CounterSpan samples =
+        counters_during(exporter->trace, gpu, (Interval){windows->items[0].start, ARRAY_LAST(*windows)->end});
+    for (int which = 0; which < USE_COUNT + BUS_WAYS; which++)
+        write_measured(exporter, samples, which);
 }
 
 static Track thread_lane(Exporter *exporter, Lanes *lanes, Index index, const char *suffix, Interval time)

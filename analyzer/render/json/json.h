@@ -32,6 +32,15 @@ void render_op_site(JsonWriter *writer, const Trace *trace, const Op *op);
 /* Adds the member "by" to a GPU's object. */
 void render_lines_json(cJSON *device, const Trace *trace, const LineTable *table);
 
+/* Adds the members "counters_note" and "counters" to a GPU's object. */
+void render_counters_json(cJSON *device, const Report *report, Index gpu);
+
+/* The member "use" of a kernel, if the trace has counters. */
+void render_op_use(JsonWriter *writer, const Trace *trace, Index op);
+
+/* The member "counter_samples". */
+void render_counter_rows(JsonWriter *writer, const Report *report);
+
 /* Appends a finding's object to an array, and returns it. */
 cJSON *render_finding(cJSON *findings, const Report *report, const Finding *finding);
 

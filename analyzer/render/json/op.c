@@ -27,6 +27,7 @@ void render_op_members(JsonWriter *writer, const Report *report, Index index)
     const Op *op = trace_op(report->trace, index);
     const Verdict *verdict = &report->schedule->verdicts[index];
     write_shape(writer, &op_signature(trace, op)->shape, trace_footprint(report->trace, index));
+    render_op_use(writer, trace, index);
     if (!op->is_kernel)
         json_integer(writer, ",\"bytes\":", (int64_t)op_signature(trace, op)->bytes);
     json_string(writer, ",\"cause\":", causes[verdict->reason.cause].name);

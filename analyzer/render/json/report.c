@@ -175,6 +175,7 @@ static void add_device(cJSON *devices, const Report *report, Index index)
     add_steps(device, report, index);
     add_gaps(device, report, index);
     add_sm_usage(device, figures);
+    render_counters_json(device, report, index);
     add_ledger(device, &report->ledgers[index]);
     add_critical_path(device, report->trace, &report->paths->gpus[index]);
     add_streams(device, report->trace, figures);
@@ -358,6 +359,7 @@ void render_report_json(JsonWriter *writer, const Report *report, bool with_rows
         Index *by_start = sort_order((const Time *)trace->ops.items, trace->ops.count, sizeof(Op));
         write_rows(writer, report, by_start, true);
         write_rows(writer, report, by_start, false);
+        render_counter_rows(writer, report);
         free(by_start);
     }
     json_raw(writer, "\n}\n");

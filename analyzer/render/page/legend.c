@@ -1,6 +1,7 @@
 /* The tables that a timeline's columns refer to, and the table of kernels. */
 #include "answer/why.h"
 #include "base/words.h"
+#include "findings/use_words.h"
 #include "measure/kernel_table.h"
 #include "render/page/parts.h"
 #include "render/text/text.h"
@@ -33,6 +34,33 @@ static void add_footprint(cJSON *entry, const Footprint *footprint)
         cJSON_AddNumberToObject(held, resource_name(resource), footprint->held[resource]);
 }
 
+static void add_share(cJSON *shares, const char *label, double share)
+{
+    if (share < 0)
+        return;
+    cJSON *pair = cJSON_CreateArray();
+    cJSON_AddItemToArray(pair, cJSON_CreateString(label));
+    cJSON_AddItemToArray(pair, cJSON_CreateNumber(share));
+    cJSON_AddItemToArray(shares, pair);
+}
+
+static void add_use(cJSON *entry, const Trace *trace, Index op)
+{
+    char *phrase = use_words_phrase(trace, op);
+    const KernelUse *use = *phrase ? trace_use(trace, op) : NULL;
+    cJSON *object = *phrase ? cJSON_AddObjectToObject(entry, "use") : NULL;
+    if (object) {
+        tree_add_text(object, "phrase", phrase);
+        tree_add_text(object, "source", use ? use_source(use) : NULL);
+        cJSON *shares = cJSON_AddArrayToObject(object, "shares");
+        for (UseKind kind = USE_SMS; use && kind <= USE_WARPS; kind++)
+            add_share(shares, use_label(kind), use->shares[kind]);
+        for (Unit unit = 0; use && unit < UNIT_COUNT; unit++)
+            add_share(shares, unit_label(unit), use_share(use, unit));
+    }
+    free(phrase);
+}
+
 Index legend_signature(PageLegend *legend, Index index)
 {
     const Trace *trace = legend->report->trace;
@@ -51,6 +79,7 @@ Index legend_signature(PageLegend *legend, Index index)
     tree_add_known(entry, "registers", has_shape, signature->shape.registers);
     tree_add_known(entry, "shared", has_shape, (int64_t)shape_shared(&signature->shape));
     add_footprint(entry, trace_footprint(legend->report->trace, index));
+    add_use(entry, trace, index);
     return legend->signatures[op->signature] = legend->signature_count++;
 }
 

@@ -86,6 +86,9 @@ void legend_write(PageLegend *legend, JsonWriter *writer);
 /* The samples of the processes that `has_work_here` marks; the longest, if they are too many. */
 void page_write_samples(JsonWriter *writer, PageLegend *legend, const PageExtent *extent, const bool *has_work_here);
 
+/* In thousandths: the time that was sampled, and then each row that it adds to the legend as "measured". */
+void page_write_measured(JsonWriter *writer, PageLegend *legend, const PageExtent *extent);
+
 /* Adds "flame" and "states" to the legend. */
 void page_add_flame(PageLegend *legend, const PageExtent *extent);
 

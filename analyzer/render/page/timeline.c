@@ -274,6 +274,7 @@ void page_add_timeline(JsonWriter *page, const Report *report, const PageExtent 
     page_write_samples(builder.writer, &builder.legend, extent, builder.has_work_here);
     write_path_on_host(&builder);
     page_write_series(builder.writer, report, extent, !is_predicted);
+    page_write_measured(builder.writer, &builder.legend, extent);
     part_close(part);
 
     add_cases(&builder);

@@ -11,6 +11,10 @@
 #include "trace/summary.h"
 
 void render_report(const Screen *screen, const Report *report, bool verbose);
+/* Both print nothing without counters. */
+void render_uses(const Screen *screen, const Report *report, Index gpu, size_t most_rows);
+void render_use_table(const Screen *screen, const Report *report, Index gpu);
+
 void render_tables(const Screen *screen, const Report *report, Index gpu);
 void render_lines(const Screen *screen, const Report *report, bool verbose);
 void render_story(const Screen *screen, const Report *report, const Story *story, bool whole_stack);

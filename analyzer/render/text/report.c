@@ -2,6 +2,7 @@
 #include "answer/headline.h"
 #include "base/sort.h"
 #include "base/words.h"
+#include "findings/use_words.h"
 #include "render/text/answers.h"
 
 enum {
@@ -9,6 +10,7 @@ enum {
     BAR_COLUMNS = 24,  /* this and the next two: what leaves room for the rest on that screen */
     LEDGER_ROWS = 6,
     FINDINGS_SHOWN = 3,
+    USES_SHOWN = 3,
     VERBOSE_FINDINGS_SHOWN = 20, /* this and the next: the JSON has all */
     PATH_ITEMS = 10,
     GPUS_IN_FULL = 2 /* more get only their headlines */
@@ -197,6 +199,28 @@ static void print_findings(const Screen *screen, const Report *report, bool verb
     }
 }
 
+/* GPUs with the same note share it. */
+static void add_sampling_notes(Words *words, const Report *report)
+{
+    char *last = NULL;
+    bool all_alike = true;
+    Words each = {0};
+    for (Index i = 0; i < report->trace->gpus.count; i++) {
+        if (!selected_has_gpu(report->selected, i))
+            continue;
+        char *note = use_words_of_sampling(report->trace, i);
+        all_alike &= !last || strcmp(note, last) == 0;
+        if (*note)
+            words_sentence(&each, "GPU %u: %s", report->trace->gpus.items[i].id, note);
+        free(last);
+        last = note;
+    }
+    if (each.text)
+        words_sentence(words, "%s", all_alike ? last : each.text);
+    free(last);
+    free(each.text);
+}
+
 static void print_notes(const Screen *screen, const Report *report)
 {
     Words words = {0};
@@ -238,6 +262,7 @@ static void print_notes(const Screen *screen, const Report *report)
     if (*blind_spots)
         words_sentence(&words, "%s", blind_spots);
     free(blind_spots);
+    add_sampling_notes(&words, report);
     if (report->remedy)
         words_sentence(&words, "%s", report->remedy);
     if (words.text) {
@@ -255,7 +280,8 @@ static size_t count_selected_gpus(const Report *report)
     return count;
 }
 
-static void print_report(const Screen *screen, const Report *report, bool verbose, size_t most_findings)
+static void print_report(const Screen *screen, const Report *report, bool verbose, size_t most_findings,
+                         size_t most_uses)
 {
     size_t gpu_count = count_selected_gpus(report), printed = 0;
     FOR_EACH (stuck, report->stuck) {
@@ -286,6 +312,7 @@ static void print_report(const Screen *screen, const Report *report, bool verbos
             print_figures(screen, ledger, &report->usage->gpus[i], &report->selected->gpus[i].by_step);
             if (verbose)
                 print_critical_path(screen, report->trace, &report->paths->gpus[i]);
+            render_uses(screen, report, i, most_uses);
         }
     }
     print_findings(screen, report, verbose, most_findings, gpu_count > 1);
@@ -296,14 +323,14 @@ static void print_report(const Screen *screen, const Report *report, bool verbos
 }
 
 /* The caller frees it. */
-static char *short_report(const Report *report, bool colour, size_t most_findings)
+static char *short_report(const Report *report, bool colour, size_t most_findings, size_t most_uses)
 {
     char *text = NULL;
     size_t size;
     FILE *file = open_memstream(&text, &size);
     if (!file)
         memory_exhausted();
-    print_report(&(Screen){file, colour}, report, false, most_findings);
+    print_report(&(Screen){file, colour}, report, false, most_findings, most_uses);
     if (fclose(file) != 0)
         memory_exhausted();
     return text;
@@ -320,14 +347,16 @@ static size_t count_lines(const char *text)
 void render_report(const Screen *screen, const Report *report, bool verbose)
 {
     if (verbose) {
-        print_report(screen, report, true, VERBOSE_FINDINGS_SHOWN);
+        print_report(screen, report, true, VERBOSE_FINDINGS_SHOWN, USES_SHOWN);
         return;
     }
     size_t most_findings = FINDINGS_SHOWN - (count_selected_gpus(report) > 1);
-    char *text = short_report(report, screen->colour, most_findings);
-    while (count_lines(text) > SCREEN_LINES && most_findings > 1) {
+    size_t most_uses = report->trace->uses ? USES_SHOWN : 0;
+    char *text = short_report(report, screen->colour, most_findings, most_uses);
+    while (count_lines(text) > SCREEN_LINES && (most_findings > 1 || most_uses)) {
         free(text);
-        text = short_report(report, screen->colour, --most_findings);
+        *(most_findings > 1 ? &most_findings : &most_uses) -= 1;
+        text = short_report(report, screen->colour, most_findings, most_uses);
     }
     fputs(text, screen->file);
     free(text);

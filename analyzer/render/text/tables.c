@@ -108,6 +108,7 @@ void render_tables(const Screen *screen, const Report *report, Index gpu)
 {
     const Concurrency *figures = &report->usage->gpus[gpu];
     print_kernels(screen, report, &report->trace->gpus.items[gpu]);
+    render_use_table(screen, report, gpu);
     print_streams(screen, report->trace, figures);
     print_matrix(screen, report->trace, figures);
     print_depths(screen, figures);

@@ -59,9 +59,11 @@ function describeOp(recording, row, palette, goToBlocker) {
         return element(isLast ? "div.gate.last" : "div.gate", element("span", isLast ? `${gate} \u25b6` : gate),
                        element("span", fillTerms(recording, row, sentence)));
     });
-    const words = element("div", name, element("div.faint", facts.filter(Boolean).join("; ")), verdict, ...gates);
+    const words = element(
+        "div", name, element("div.faint", facts.filter(Boolean).join("; ")), verdict, ...gates,
+        signature.use ? element("div.gate", element("span", "use"), element("span", signature.use.phrase)) : null);
     return [
         words, holdings(blocker, (story.full || "").split("+")) || holdings(signature, []) || "",
-        describeStack(legend, recording.placeOf(row))
+        usesPanel(signature) || "", describeStack(legend, recording.placeOf(row))
     ];
 }

@@ -56,7 +56,7 @@ async function show(contents, sources, palette) {
         .replaceChildren(...(diff     ? findingsOfDiff(diff, palette)
                              : whatif ? findingsOfWhatIf(whatif, contents.outcomes || [], stage)
                                       : findingsOfDevice(first, stage)),
-                         element("p.hint", first.report.source_note));
+                         element("p.hint", first.report.source_note), element("p.hint", first.device.counters_note));
     byId("flames").replaceChildren(
         ...recordings.flatMap(({legend}, i) => flameOf(legend, diff && ["before", "after"][i])));
     byId("tables").replaceChildren(

@@ -31,7 +31,8 @@ class Painter {
         this.pixel = (view.to - view.from) / Math.max(1, width - GUTTER); // nanoseconds
         const style = getComputedStyle(document.documentElement);
         const names = [
-            "paper", "panel", "ink", "faint", "line", "kernel", "copy", "on-kernel", "call", "range", "accent", "slow"
+            "paper", "panel", "ink", "faint", "line", "kernel", "copy", "on-kernel", "call", "range", "accent", "slow",
+            "measured"
         ];
         this.theme = Object.fromEntries(names.map(name => [name, style.getPropertyValue(`--${name}`)]));
         pen.font = "12px system-ui, sans-serif";

@@ -53,6 +53,8 @@ function kernelTable({legend, causes}, stage) {
         legend.kernels.map(row => ({...row, ...legend.signatures[row.signature], verdict: causes[row.cause].name}));
     const product = (/** @type {string | null} */ sizes) =>
         (sizes || "0").split("x").reduce((all, size) => all * Number(size.replace(/,/g, "")), 1);
+    const phraseOf = (/** @type {Signature} */ row) => row.use ? row.use.phrase : "-";
+    const useColumn = {title: "use, by the counters", isWords: true, key: phraseOf, cell: phraseOf};
     const table = sortableTable(rows, [
         {
             title: "name",
@@ -75,6 +77,7 @@ function kernelTable({legend, causes}, stage) {
             key: row => row.verdict,
             cell: row => element("span", stage.palette.swatch(row.verdict), row.verdict)
         },
+        ...(rows.some(row => row.use) ? [useColumn] : []),
     ]);
     return element("div.kernels", element("h2", "Kernels"), table);
 }

@@ -16,7 +16,8 @@ class Timeline {
         const lanesHeight = recording.lanes.reduce((sum, lane) => sum + lane.height, 0);
         this.head = OVERVIEW_HEIGHT + AXIS_HEIGHT + (recording.steps.count ? STEP_HEIGHT : 0) +
                     (recording.ledger.length ? LEDGER_HEIGHT : 0);
-        this.height = this.head + Math.min(tallest, lanesHeight) + FOOT_HEIGHT;
+        this.foot = FOOT_HEIGHT + recording.measured.height;
+        this.height = this.head + Math.min(tallest, lanesHeight) + this.foot;
         const spacer = element("div");
         spacer.style.height = `${Math.max(0, lanesHeight - tallest)}px`;
         this.scroller = element("div.scroller", this.canvas, spacer);
@@ -40,8 +41,8 @@ class Timeline {
         const from = blamed >= 0 ? recording.laneOf("call", blamed)
                                  : recording.laneOf("stream", recording.rowOf(recording.ops.blocker, row));
         this.arrow = {from, to};
-        if (to && (this.topOf(to) < this.head || this.topOf(to) + to.height > this.height - FOOT_HEIGHT))
-            this.scroller.scrollTop = to.top - (this.height - this.head - FOOT_HEIGHT) / 2;
+        if (to && (this.topOf(to) < this.head || this.topOf(to) + to.height > this.height - this.foot))
+            this.scroller.scrollTop = to.top - (this.height - this.head - this.foot) / 2;
     }
 
     /** @param {{from: number, to: number}} view */
@@ -51,7 +52,7 @@ class Timeline {
     }
 
     draw() {
-        const {canvas, recording} = this, width = canvas.clientWidth, foot = this.height - FOOT_HEIGHT;
+        const {canvas, recording} = this, width = canvas.clientWidth, foot = this.height - this.foot;
         resizeCanvas(canvas, this.height);
         const painter = this.painterOf(this.stage.camera);
         const lanes =
@@ -65,10 +66,13 @@ class Timeline {
         for (const lane of lanes)
             painter.title(lane.title, this.topOf(lane), lane.height);
 
-        painter.box(painter.theme.paper, 0, foot, width, FOOT_HEIGHT);
+        painter.box(painter.theme.paper, 0, foot, width, this.foot);
         painter.counter(recording.depth, foot, most => `kernels, 0\u2013${most}`);
         painter.counter(recording.smsCovered, foot + COUNTER_HEIGHT,
-                        () => recording.smsCovered.rows.length ? "SMs, 0\u2013100%" : "SMs not known");
+                        () => !recording.smsCovered.rows.length ? "SMs not known"
+                              : recording.measured.height       ? "SMs, by shape"
+                                                                : "SMs, 0\u2013100%");
+        recording.measured.draw(painter, foot + FOOT_HEIGHT);
         this.drawHead(painter);
     }
 
@@ -143,7 +147,9 @@ class Timeline {
                           .join("\n"),
                 row: -1
             };
-        if (y >= this.height - FOOT_HEIGHT)
+        if (recording.measured.height && y >= this.height - recording.measured.height)
+            return {text: recording.measured.textOf(time, time + painter.pixel), row: -1};
+        if (y >= this.height - this.foot)
             return {
                 text: `${mean(recording.depth).toFixed(1)} kernels running\n` +
                           `${percentText(mean(recording.smsCovered))} of the SMs, calculated from shapes`,

@@ -7,7 +7,7 @@ interface LedgerEntry { cause: string; ns: number; warm_up_ns: number }
 interface Device {
     id: number; name: string | null; sms: number | null; headline: string; kernels: number;
     span_ns: number; warm_up_ns: number; ledger: LedgerEntry[]; steps: { slow_note: string | null } | null;
-    streams: { id: number }[]; stream_overlap_ns: number[][];
+    streams: { id: number }[]; stream_overlap_ns: number[][]; counters_note: string | null;
 }
 
 interface Finding {
@@ -46,6 +46,7 @@ interface Signature {
     name: string; full_name: string; computes: boolean; size: string | null;
     grid: string | null; block: string | null; registers: number | null; shared: number | null;
     footprint: { occupancy: number; waves: number; sms: number; held: Record<string, number> } | null;
+    use?: { phrase: string; source: string | null; shares: [label: string, share: number][] };
 }
 
 interface Story {
@@ -60,7 +61,7 @@ interface Legend {
     streams: { name: string }[]; threads: { id: number; name: string | null }[];
     cases: { number: number; gain: string; is_worth_reading: boolean; row: number; start: number; end: number }[];
     origin_ns: number; length_ns: number; tick_ns: number; typical_step: number;
-    note: string | null; predicted: boolean;
+    note: string | null; predicted: boolean; measured: { name: string; is_rate: boolean; most: number }[];
     frames: [parent: number, name: number, file: number, line: number, isUsers: number][]; texts: string[];
     states: { name: string; phrase: string }[]; least_sample_ns: number | null;
     flame: { ns: number; note: string | null; shares: { state: number; frame: number; ns: number }[] };
