@@ -78,7 +78,7 @@ char *use_words_of_gpu(const Counted *counted)
         if (order[i] == SIZE)
             words_add(&words, "in grids too small to fill the GPU");
         else
-            words_add(&words, "%sby %s", i && order[0] != SIZE ? "" : "bound ",
+            words_add(&words, "%sby %s", i && order[i - 1] != SIZE ? "" : "bound ",
                       order[i] == LATENCY ? "latency" : unit_phrase((Unit)order[i]));
     }
     free(order);

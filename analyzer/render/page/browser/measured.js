@@ -23,7 +23,7 @@ class Measured {
             const highs = painter.means(track).map(
                 (value, x) => sampled[x] < LEAST_SAMPLED ? 0 : value / sampled[x] / most * (MEASURED_HEIGHT - 2));
             painter.columns(painter.theme.measured, top + (i + 1) * MEASURED_HEIGHT, floor, highs);
-            painter.title(isRate ? `${name}, ${most} GB/s` : `${name}, measured`, top + i * MEASURED_HEIGHT,
+            painter.title(isRate ? `${name}, 0\u2013${most} GB/s` : `${name}, measured`, top + i * MEASURED_HEIGHT,
                           MEASURED_HEIGHT);
         });
     }
@@ -50,5 +50,5 @@ function usesPanel({name, use}) {
         level.style.width = `${100 * share}%`;
         return element("div.held.measured", label, element("div", level), percentText(share));
     });
-    return element("div", element("h2", `${name} uses, ${use.source}`), ...rows);
+    return element("div.uses", element("h2", `${name} uses, ${use.source}`), element("div", ...rows));
 }
