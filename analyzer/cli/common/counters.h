@@ -1,0 +1,38 @@
+/* Runs ccshim-counters beside a recording. Whatever goes wrong is said in one line, and the recording goes on. */
+#ifndef CLI_COMMON_COUNTERS_H
+#define CLI_COMMON_COUNTERS_H
+
+#include "cli/common/paths.h"
+
+#include <limits.h>
+#include <sys/types.h>
+
+#define COUNTERS_HELP                                                                    \
+    "  --counters          measure what kernels use, from the GPU's hardware counters\n" \
+    "  --counters-interval TIME\n"                                                       \
+    "                      the same, with a sample this often; 1ms by default\n"
+
+#define NO_COUNTERS_PROGRAM \
+    "ccshim-counters is not in ../libexec from this program. It is built where the CUDA toolkit is 12.6 or later."
+
+/* Zeroed, it samples nothing. */
+typedef struct {
+    uint64_t interval; /* nanoseconds */
+    pid_t sampler;
+    int socket;
+} Counters;
+
+/* For --counters, with NULL, and for --counters-interval. Returns 0, or the exit status after saying what is wrong. */
+int counters_ask(Counters *counters, const char *interval);
+
+/* Returns once the GPUs are sampled. `program` is the one to be recorded, and `list_path` is CCSHIM_TRACE_LIST, whose
+ * traces get their counters as they finish. Either may be NULL. */
+void counters_start(Counters *counters, const char *program, const char *list_path);
+
+/* Returns once the listed traces have their counters, and so do those in `more`, which may be NULL. */
+void counters_finish(Counters *counters, const Paths *more);
+
+/* Tries every GPU, and gives `tell` a line about each. */
+void counters_check(void (*tell)(bool works, const char *line));
+
+#endif
