@@ -23,7 +23,7 @@ LINK = $(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS)
 CUDA_INCLUDES := $(wildcard $(CUDA_HOME)/include $(CUDA_HOME)/extras/CUPTI/include)
 HAVE_CUPTI := $(wildcard $(addsuffix /cupti.h,$(CUDA_INCLUDES)))
 HAVE_NVCC := $(if $(HAVE_CUPTI),$(wildcard $(NVCC)))
-CUDA_CFLAGS := $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_INCLUDES)))
+CUDA_CFLAGS := $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_INCLUDES))) -idirafter shim/counters/compat
 
 ANALYZER := $(BUILD)/bin/ccshim
 ANALYZER_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard analyzer/*/*.c analyzer/*/*/*.c))
@@ -32,7 +32,11 @@ ANALYZER_LIBS := -lcjson -larchive -lsqlite3 -lzstd -lz -ldw -liberty -lm -pthre
 ANALYZER_ARCHIVE := $(BUILD)/obj/analyzer.a
 
 SHIM := $(BUILD)/lib/libccshim.so
-SHIM_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard shim/*.c shim/*/*.c))
+SHIM_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out shim/counters/%,$(wildcard shim/*.c shim/*/*.c)))
+
+# It samples hardware counters from outside the program, and needs the headers of CUDA 12.6.
+COUNTERS := $(if $(wildcard $(addsuffix /cupti_pmsampling.h,$(CUDA_INCLUDES))),$(BUILD)/libexec/ccshim-counters)
+COUNTERS_OBJECTS := $(if $(COUNTERS),$(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard shim/counters/*.c)))
 
 .PHONY: all analyzer objects shim packages demo lint clean
 .DELETE_ON_ERROR:
@@ -43,10 +47,10 @@ all: analyzer shim
 analyzer: $(ANALYZER)
 
 # For a cross compiler that has no libraries to link with.
-objects: $(ANALYZER_OBJECTS) $(if $(HAVE_CUPTI),$(SHIM_OBJECTS))
+objects: $(ANALYZER_OBJECTS) $(if $(HAVE_CUPTI),$(SHIM_OBJECTS)) $(COUNTERS_OBJECTS)
 
 ifneq ($(HAVE_CUPTI),)
-shim: $(SHIM)
+shim: $(SHIM) $(COUNTERS)
 else
 shim:
 	@echo "Skipped libccshim.so and the samples: no cupti.h under $(CUDA_HOME). Set CUDA_HOME to build them."
@@ -78,6 +82,11 @@ $(SHIM): $(SHIM_OBJECTS) shim/exports.map
 	@mkdir -p $(@D)
 	$(LINK) -shared -Wl,--version-script=shim/exports.map,-z,nodelete,-z,now,--as-needed $(SHIM_OBJECTS) \
 	    -l:libzstd.a -ldl -pthread -o $@
+
+$(BUILD)/libexec/ccshim-counters: $(COUNTERS_OBJECTS) \
+    $(addprefix $(BUILD)/obj/shim/,core/cupti_search.o core/say.o core/write_signals.o write/encoder.o)
+	@mkdir -p $(@D)
+	$(LINK) $^ -l:libzstd.a -ldl -pthread -o $@
 
 demo:
 	@MAKE="$(MAKE)" scripts/demo.sh $(BUILD)

@@ -34,6 +34,7 @@ LAYERS: dict[str, tuple[str, ...]] = {
     "shim/capture": ("shim/core",),
     "shim/sample": ("shim/core",),
     "shim/write": ("shim/sample",),
+    "shim/counters": ("shim/write",),
     "shim": ("shim/capture", "shim/write"),
 }
 PROGRAMS = ("analyzer", "shim")

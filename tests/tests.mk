@@ -3,6 +3,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_TESTS := $(if $(HAVE_CUPTI),$(UNIT_TESTS),$(filter-out %_shim_capture,$(UNIT_TESTS)))
 SYNTHETIC := $(BUILD)/tests/bench/synthetic
 SHIM_TEST_APP := $(if $(HAVE_CUPTI),$(BUILD)/tests/shim/app $(BUILD)/tests/shim/stalls)
+SHIM_TEST_APP += $(if $(COUNTERS),$(BUILD)/tests/counters/libcuda.so.1)
 
 .PHONY: answers test test-plain test-threads test-packages test-versions test-install fuzz bench bench-sampler
 
@@ -15,7 +16,7 @@ test: test-plain
 # Without address randomisation, which the sanitizer cannot follow on newer kernels.
 test-threads: all $(SYNTHETIC) $(SHIM_TEST_APP)
 	@CCSHIM_BUILD=$(BUILD) $$(setarch -R true 2>/dev/null && echo setarch -R) $(PYTHON) tests/run.py \
-	    AnalyzerThreads _64_threads SampledThreads
+	    AnalyzerThreads _64_threads SampledThreads SharedCounters
 
 test-plain: all $(SYNTHETIC) $(UNIT_TESTS) $(SHIM_TEST_APP)
 	@for test in $(UNIT_TESTS); do $$test || exit 1; done
@@ -49,6 +50,11 @@ $(BUILD)/tests/shim/libcuda.so.1: tests/shim/driver.c
 $(BUILD)/tests/shim/libstand_in.so: tests/shim/stand_in.c tests/shim/stand_in_fields.c tests/shim/stand_in.h
 	@mkdir -p $(@D)
 	$(LINK) $(TEST_CFLAGS) $(CUDA_CFLAGS) -shared -fPIC $(filter %.c,$^) -ldl -pthread -o $@
+
+$(BUILD)/tests/counters/libcuda.so.1: tests/shim/stand_in_counters.c
+	@mkdir -p $(@D)
+	$(LINK) $(TEST_CFLAGS) $(CUDA_CFLAGS) -shared -fPIC $< -o $@
+	@ln -sf $(@F) $(@D)/libnvidia-ml.so.1
 
 # Also with a sanitizer of its own, where the build has none.
 LINK_SHIM_TEST_APP = $(LINK) $(CUDA_CFLAGS) $< -L$(@D) -lstand_in -Wl,--no-as-needed -l:libcuda.so.1 \

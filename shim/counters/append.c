@@ -12,7 +12,6 @@
 #include <sys/file.h>
 
 enum {
-    CHUNK_SIZE = 1 << 18,   /* bytes before compression */
     TRAILER_SIZE = 1 << 10, /* bytes kept free under a size cap, for the COUNTING rows */
 };
 
@@ -57,7 +56,7 @@ static bool has_room(Appender *appender)
     size_t pending = encoder_pending(appender->encoder);
     if (appender->is_full || appender->error)
         return false;
-    if (pending && (pending >= CHUNK_SIZE || appender->end + pending + 2 * TRAILER_SIZE > appender->size_cap)) {
+    if (pending && (pending >= ENCODER_CHUNK_SIZE || appender->end + pending + 2 * TRAILER_SIZE > appender->size_cap)) {
         write_chunk(appender);
         pending = 0;
     }

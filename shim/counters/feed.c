@@ -10,7 +10,7 @@
 enum {
     DECODE_PERIOD_MS = 20, /* a twentieth of what the hardware's buffer holds */
     POLL_PERIOD_MS = 2,
-    REOPEN_TRIES = 10,        /* the driver may not yet have ended the session of a holder that was killed */
+    REOPEN_TRIES = 10, /* the driver may not yet have ended the session of a holder that was killed */
     REOPEN_PAUSE_MS = 100,
     MAX_BARREN_SESSIONS = 3,  /* in a row, that broke before they gave a reading */
     START_LIMIT_MS = 20000,   /* for the first reading; a GPU takes 0.5 s, and they start in turn */
@@ -33,8 +33,8 @@ static const char *scratch_folder(void)
 
 static void refuse_for_spool(Feed *feed, int error)
 {
-    profiler_refuse(&feed->refusal, "cannot keep samples in %s: %s. Set TMPDIR to a folder with room.", scratch_folder(),
-                    strerror(error));
+    profiler_refuse(&feed->refusal, "cannot keep samples in %s: %s. Set TMPDIR to a folder with room.",
+                    scratch_folder(), strerror(error));
     feed->state = FEED_REFUSED;
 }
 

@@ -53,8 +53,7 @@ bool profiler_refuse(Refusal *refusal, const char *format, ...) __attribute__((f
 bool profiler_explain(Refusal *refusal, const char *function, CUptiResult error);
 
 /* Whether the call succeeded. */
-#define PROFILER_CALL(refusal, function, parameters) \
-    profiler_check(refusal, #function, profiler.function(parameters))
+#define PROFILER_CALL(refusal, function, parameters) profiler_check(refusal, #function, profiler.function(parameters))
 static inline bool profiler_check(Refusal *refusal, const char *function, CUptiResult result)
 {
     return result == CUPTI_SUCCESS || profiler_explain(refusal, function, result);

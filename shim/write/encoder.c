@@ -146,6 +146,11 @@ void encoder_free(Encoder *encoder)
     free(encoder);
 }
 
+void encoder_resume(Encoder *encoder, uint64_t sequence)
+{
+    encoder->sequence = sequence;
+}
+
 void encoder_file_header(uint8_t header[CCT_HEADER_SIZE])
 {
     memset(header, 0, CCT_HEADER_SIZE);

@@ -16,6 +16,9 @@ typedef struct Encoder Encoder;
 Encoder *encoder_new(void);
 void encoder_free(Encoder *encoder);
 
+/* For chunks that are to follow a file's own. */
+void encoder_resume(Encoder *encoder, uint64_t sequence);
+
 void encoder_file_header(uint8_t header[CCT_HEADER_SIZE]);
 void encoder_add(Encoder *encoder, CctTable table, const uint64_t *row);
 

@@ -44,13 +44,24 @@ static char *locate(const char *program)
     return memory_printf("%s", program);
 }
 
+static bool find_sampler(char path[PATH_MAX])
+{
+    char shim[PATH_MAX];
+    if (!cli_find_shim(shim))
+        return false;
+    char *candidate = memory_printf("%.*s../libexec/" COUNTERS_PROGRAM, (int)(basename(shim) - shim), shim);
+    bool found = realpath(candidate, path) != NULL;
+    free(candidate);
+    return found;
+}
+
 /* One socket is its standard input and output. It gets a process group of its own, so that it sees the job's end and
  * does not share it. Returns NULL, or why it did not start. */
 static const char *spawn(Counters *counters, char **arguments)
 {
     char path[PATH_MAX];
     int ends[2];
-    if (!cli_find_own_file("libexec/" COUNTERS_PROGRAM, path))
+    if (!find_sampler(path))
         return NO_COUNTERS_PROGRAM;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return strerror(errno);

@@ -1,4 +1,5 @@
 #include "base/words.h"
+#include "cli/common/counters.h"
 #include "cli/common/files.h"
 #include "cli/report.h"
 #include "cli/run/supervisor.h"
@@ -22,7 +23,8 @@ enum {
     OPTION_PROFILER_API,
     OPTION_NO_SAMPLING,
     OPTION_GRAPHS,
-    OPTION_REPORT
+    OPTION_REPORT,
+    OPTION_COUNTERS
 };
 
 typedef enum {
@@ -37,6 +39,7 @@ typedef struct {
     Destination destination;
     const char *report_path;
     Paths traces;
+    Counters counters;
 } Recording;
 
 /* Either part may be NULL. */
@@ -154,12 +157,14 @@ static int record_and_report(Recording *recording)
     int list = mkstemp(list_path), status;
     if (list >= 0) {
         close(list);
+        counters_start(&recording->counters, recording->command[0], list_path);
         preload(shim);
         anchor("CCSHIM_OUTPUT", true);
         anchor("CCSHIM_CUPTI", false);
         setenv("CCSHIM_TRACE_LIST", list_path, 1);
         bool started;
         status = supervisor_run_program(recording->command, &started);
+        counters_finish(&recording->counters, NULL);
         if (started)
             report_traces(recording, list_path);
         else
@@ -206,6 +211,8 @@ static int run(int argc, char **argv)
                                             {"no-sampling", no_argument, NULL, OPTION_NO_SAMPLING},
                                             {"graphs", required_argument, NULL, OPTION_GRAPHS},
                                             {"report", required_argument, NULL, OPTION_REPORT},
+                                            {"counters", no_argument, NULL, OPTION_COUNTERS},
+                                            {"counters-interval", required_argument, NULL, OPTION_COUNTERS},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     Recording recording = {.report_path = "stdout"};
@@ -214,7 +221,7 @@ static int run(int argc, char **argv)
             return cli_help(&run_verb);
         if (option == OPTION_REPORT)
             recording.report_path = optarg;
-        else if (set_variable(option, argv))
+        else if (option == OPTION_COUNTERS ? counters_ask(&recording.counters, optarg) : set_variable(option, argv))
             return EXIT_BAD_INPUT;
     }
     if (optind == argc)
@@ -237,7 +244,7 @@ const Verb run_verb = {
     "  --duration TIME     record for this long\n"
     "  --profiler-api      record only between cudaProfilerStart and cudaProfilerStop\n"
     "  --max-size SIZE     stop before a trace passes this size, such as 100MB\n"
-    "  --no-sampling       do not look at what threads do between their CUDA calls\n"
+    "  --no-sampling       do not look at what threads do between their CUDA calls\n" COUNTERS_HELP
     "  --graphs HOW        kernels (the default), or whole: a launch as one operation, at little cost\n"
     "\nExample: ccshim run -o traces/ -- python train.py\n",
     run};
