@@ -195,7 +195,9 @@ trace.kernel("work", 8, start, start, now()); write()"""
 
 class CountersAfterMishaps(CountersTest):
     def assert_left_alone(self, more=b""):
-        self.assertEqual((self.folder / "a.cctrace").read_bytes(), (self.folder / "a.cctrace.plain").read_bytes() + more)
+        self.assertEqual(
+            (self.folder / "a.cctrace").read_bytes(), (self.folder / "a.cctrace.plain").read_bytes() + more
+        )
 
     def test_a_killed_programs_trace_gets_them_and_stays_cut_short(self):
         script = """
