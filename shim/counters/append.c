@@ -12,7 +12,7 @@
 #include <sys/file.h>
 
 enum {
-    TRAILER_SIZE = 1 << 10, /* bytes kept free under a size cap, for the COUNTING rows */
+    RESERVE = 1 << 11 /* bytes kept free under a size cap, for framing and the COUNTING rows */
 };
 
 typedef struct {
@@ -56,11 +56,11 @@ static bool has_room(Appender *appender)
     size_t pending = encoder_pending(appender->encoder);
     if (appender->is_full || appender->error)
         return false;
-    if (pending && (pending >= ENCODER_CHUNK_SIZE || appender->end + pending + 2 * TRAILER_SIZE > appender->size_cap)) {
+    if (pending && (pending >= ENCODER_CHUNK_SIZE || appender->end + pending + RESERVE > appender->size_cap)) {
         write_chunk(appender);
         pending = 0;
     }
-    appender->is_full = appender->end + pending + 2 * TRAILER_SIZE > appender->size_cap;
+    appender->is_full = appender->end + pending + RESERVE > appender->size_cap;
     return !appender->is_full;
 }
 

@@ -186,7 +186,8 @@ trace.kernel("work", 8, start, start, now()); write()"""
 
     def test_a_size_cap_holds(self):
         script = "work(0.5); trace.add('thread', name=os.urandom(32768).hex()); write()\n"
-        script += "trace.add('thread', name=os.urandom(int((61500 - os.stat('a.cctrace')[6]) / 1.03)).hex()); write('b.cctrace')"
+        script += "room = int((61500 - os.stat('a.cctrace.plain')[6]) / 1.03)\n"
+        script += "trace.add('thread', name=os.urandom(room).hex()); write('b.cctrace')"
         (line,) = self.run_script(script, "--max-size=64KB")
         self.assertRegex(line, "b.cctrace has reached --max-size")
         self.assertLessEqual((self.folder / "b.cctrace").stat().st_size, 64000)

@@ -9,8 +9,7 @@
 
 #define COUNTERS_HELP                                                                    \
     "  --counters          measure what kernels use, from the GPU's hardware counters\n" \
-    "  --counters-interval TIME\n"                                                       \
-    "                      the same, with a sample this often; 1ms by default\n"
+    "  --counters-interval TIME  the same, with a sample this often; 1ms by default\n"
 
 #define NO_COUNTERS_PROGRAM \
     "ccshim-counters is not in ../libexec from this program. It is built where the CUDA toolkit is 12.6 or later."
