@@ -124,8 +124,9 @@ static _Noreturn void probe(const char *shim, const char *output)
     problems = 0;
     setenv("CCSHIM_OUTPUT", output, 1);
     setenv("CCSHIM_QUIET", "1", 1);
-    static const char *const irrelevant[] = {"CCSHIM_DELAY", "CCSHIM_DURATION", "CCSHIM_PROFILER_API",
-                                             "CCSHIM_DISABLE"};
+    static const char *const irrelevant[] = {"CCSHIM_DELAY",   "CCSHIM_DURATION", "CCSHIM_PROFILER_API",
+                                             "CCSHIM_DISABLE", "CCSHIM_STANDBY",  "CCSHIM_KEEP_LAST",
+                                             "CCSHIM_ON_STALL"};
     for (size_t i = 0; i < COUNT_OF(irrelevant); i++)
         unsetenv(irrelevant[i]);
     setenv("CUDA_INJECTION64_PATH", shim, 1);
@@ -218,6 +219,9 @@ static void check_variables(void)
         bool (*parse)(const char *, uint64_t *);
     } settings[] = {{"CCSHIM_DELAY", SETTING_TIME_EXAMPLES, setting_parse_time},
                     {"CCSHIM_DURATION", SETTING_TIME_EXAMPLES, setting_parse_time},
+                    {"CCSHIM_KEEP_LAST", SETTING_SPAN_EXAMPLES, setting_parse_span},
+                    {"CCSHIM_ON_STALL", SETTING_SPAN_EXAMPLES, setting_parse_span},
+                    {"CCSHIM_MAX_FILES", SETTING_FILES_EXAMPLES, setting_parse_files},
                     {"CCSHIM_MAX_SIZE", SETTING_SIZE_EXAMPLES, setting_parse_size}};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         const char *value = getenv(settings[i].name);

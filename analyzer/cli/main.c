@@ -9,8 +9,9 @@ enum {
     OWN_MAPPING = 1 << 20 /* bytes: fixed, so that larger arrays go back to the system when freed */
 };
 
-static const Verb *const verbs[] = {&run_verb,    &report_verb, &why_verb,   &whatif_verb, &diff_verb,     &check_verb,
-                                    &export_verb, &plan_verb,   &merge_verb, &doctor_verb, &shim_path_verb};
+static const Verb *const verbs[] = {&run_verb,    &record_verb, &report_verb, &why_verb,
+                                    &whatif_verb, &diff_verb,   &check_verb,  &export_verb,
+                                    &plan_verb,   &merge_verb,  &doctor_verb, &shim_path_verb};
 
 static void print_usage(FILE *file)
 {

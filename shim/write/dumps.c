@@ -78,7 +78,7 @@ static bool begin(Order *order)
     opened = opened > ring_whole_since() ? opened : ring_whole_since();
     say_into(order->is_requested ? order->message : NULL);
     window_open_at(opened);
-    if (!output_open(order, opened ? opened : at_exit->asked_at)) {
+    if (!output_open(order, opened > at_exit->asked_at ? opened : at_exit->asked_at)) {
         release(order);
         return false;
     }

@@ -19,8 +19,8 @@ typedef struct {
     int (*run)(int argc, char **argv);
 } Verb;
 
-extern const Verb run_verb, report_verb, why_verb, export_verb, plan_verb, whatif_verb, diff_verb, check_verb,
-    merge_verb, doctor_verb, shim_path_verb;
+extern const Verb run_verb, record_verb, report_verb, why_verb, export_verb, plan_verb, whatif_verb, diff_verb,
+    check_verb, merge_verb, doctor_verb, shim_path_verb;
 
 /* Prints "ccshim: " and one line on standard error. Returns EXIT_BAD_INPUT. */
 int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,46 +1,58 @@
-#include "base/words.h"
 #include "cli/common/counters.h"
-#include "cli/common/files.h"
-#include "cli/report.h"
+#include "cli/common/input.h"
+#include "cli/run/destination.h"
 #include "cli/run/supervisor.h"
 
 #include <ccshim/settings.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    MOST_IN_ONE_REPORT = 2 /* traces; more make a table */
+    OPTION_REPORT = OPTION_FIRST_FREE,
+    OPTION_COUNTERS,
+    OPTION_FIRST_SETTING
 };
 
-enum {
-    OPTION_DELAY = OPTION_FIRST_FREE,
-    OPTION_DURATION,
-    OPTION_MAX_SIZE,
-    OPTION_PROFILER_API,
-    OPTION_NO_SAMPLING,
-    OPTION_GRAPHS,
-    OPTION_REPORT,
-    OPTION_COUNTERS
-};
+static bool parse_graphs(const char *text, uint64_t *is_whole)
+{
+    bool whole = false, is_valid = setting_parse_graphs(text, &whole);
+    *is_whole = whole;
+    return is_valid;
+}
 
-typedef enum {
-    TO_STDOUT,
-    TO_STDERR,
-    TO_NOWHERE,
-    TO_FILE
-} Destination;
+/* The options that only set a variable for the shim. */
+static const struct {
+    const char *option, *variable;
+    const char *value; /* NULL for one that takes it as its argument */
+    bool (*parse)(const char *, uint64_t *);
+    const char *examples;
+} settings[] = {
+    {"delay", "CCSHIM_DELAY", NULL, setting_parse_time, SETTING_TIME_EXAMPLES},
+    {"duration", "CCSHIM_DURATION", NULL, setting_parse_time, SETTING_TIME_EXAMPLES},
+    {"max-size", "CCSHIM_MAX_SIZE", NULL, setting_parse_size, SETTING_SIZE_EXAMPLES},
+    {"profiler-api", "CCSHIM_PROFILER_API", .value = "1"},
+    {"no-sampling", "CCSHIM_SAMPLING", .value = "0"},
+    {"graphs", "CCSHIM_GRAPHS", NULL, parse_graphs, SETTING_GRAPHS_EXAMPLES},
+    {"standby", "CCSHIM_STANDBY", .value = "1"},
+    {"keep-last", "CCSHIM_KEEP_LAST", NULL, setting_parse_span, SETTING_SPAN_EXAMPLES},
+    {"on-stall", "CCSHIM_ON_STALL", NULL, setting_parse_span, SETTING_SPAN_EXAMPLES},
+    {"max-files", "CCSHIM_MAX_FILES", NULL, setting_parse_files, SETTING_FILES_EXAMPLES},
+};
 
 typedef struct {
     char **command;
     Destination destination;
-    const char *report_path;
     Paths traces;
     Counters counters;
 } Recording;
+
+static bool is_on(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value && strcmp(value, "0") != 0;
+}
 
 /* Either part may be NULL. */
 static void set_list(const char *variable, const char *first, const char *second)
@@ -64,63 +76,21 @@ static void preload(const char *shim)
     set_list("ASAN_OPTIONS", SETTING_ASAN_OPTIONS, getenv("ASAN_OPTIONS"));
 }
 
-/* A relative path counts from here, wherever the program goes. In a pattern, the folder's % signs are doubled. */
+/* A relative path counts from here, wherever the program goes. */
 static void anchor(const char *variable, bool is_pattern)
 {
     const char *path = getenv(variable);
-    char folder[PATH_MAX];
-    bool is_bare_library_name = !is_pattern && path && !strchr(path, '/');
-    if (!path || !*path || *path == '/' || is_bare_library_name || !getcwd(folder, sizeof folder))
+    if (!path || !*path || (!is_pattern && !strchr(path, '/'))) /* the last is a library's bare name */
         return;
-    Words anchored = {0};
-    for (const char *next = folder; *next; next++)
-        words_add(&anchored, is_pattern && *next == '%' ? "%%%c" : "%c", *next);
-    words_add(&anchored, "/%s", path);
-    setenv(variable, anchored.text, 1);
-    free(anchored.text);
-}
-
-/* Before the program runs, perhaps for hours. Changes nothing. */
-static int check_report_file(const char *path)
-{
-    char *copy = memory_printf("%s", path);
-    struct stat existing;
-    bool exists = stat(path, &existing) == 0;
-    int error = !*path                                ? ENOENT
-                : exists && S_ISDIR(existing.st_mode) ? EISDIR
-                : access(exists ? path : dirname(copy), W_OK) ? errno
-                                                              : 0;
-    free(copy);
-    if (error)
-        return cli_fail("cannot write the report to '%s': %s", path, strerror(error));
-    return exists && S_ISREG(existing.st_mode) ? files_check_output(path) : 0;
-}
-
-static bool redirect_report(const Recording *recording)
-{
-    if (recording->destination == TO_STDERR)
-        return dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
-    if (recording->destination != TO_FILE)
-        return true;
-    if (check_report_file(recording->report_path)) /* a trace may have that name by now */
-        return false;
-    bool is_open = freopen(recording->report_path, "w", stdout) != NULL;
-    if (!is_open)
-        cli_fail("cannot write the report to '%s': %s", recording->report_path, strerror(errno));
-    return is_open;
+    char *anchored = destination_anchor(path, is_pattern);
+    setenv(variable, anchored, 1);
+    free(anchored);
 }
 
 static void print_report(void *context)
 {
     Recording *recording = context;
-    if (!redirect_report(recording))
-        return;
-    if (recording->destination != TO_FILE)
-        fputc('\n', stdout);
-    report_print(&recording->traces,
-                 &(ReportOptions){.selection = SELECT_ALL, .is_a_job = recording->traces.count > MOST_IN_ONE_REPORT});
-    if (fflush(stdout) != 0 || ferror(stdout))
-        cli_fail("cannot write the report: %s. Read the trace with ccshim report.", strerror(errno));
+    destination_report(&recording->destination, &recording->traces, true);
 }
 
 /* Each recording process adds its trace's path to the list, and ends it with a zero. */
@@ -140,10 +110,11 @@ static void report_traces(Recording *recording, const char *list_path)
     free(path);
     fclose(list);
 
-    if (!recording->traces.count)
+    bool only_stood_by = is_on("CCSHIM_STANDBY") && !is_on("CCSHIM_KEEP_LAST");
+    if (!recording->traces.count && !only_stood_by)
         cli_fail("nothing was recorded: unless a message above says otherwise, %s never started CUDA",
                  recording->command[0]);
-    else if (recording->destination != TO_NOWHERE)
+    else if (recording->traces.count && recording->destination.kind != TO_NOWHERE)
         supervisor_run_report(print_report, recording);
     paths_free(&recording->traces);
 }
@@ -176,59 +147,58 @@ static int record_and_report(Recording *recording)
     return status;
 }
 
-static Destination destination_named(const char *word)
+static int set_variable(size_t number)
 {
-    if (strcmp(word, "stdout") == 0 || strcmp(word, "-") == 0)
-        return TO_STDOUT;
-    return strcmp(word, "stderr") == 0 ? TO_STDERR : strcmp(word, "none") == 0 ? TO_NOWHERE : TO_FILE;
+    if (settings[number].parse && !settings[number].parse(optarg, &(uint64_t){0}))
+        return cli_fail("'%s' is not %s", optarg, settings[number].examples);
+    setenv(settings[number].variable, settings[number].value ? settings[number].value : optarg, 1);
+    return 0;
 }
 
-static int set_variable(int option, char **argv)
+/* The shim refuses these too, but only once the program runs. */
+static int check_settings(void)
 {
-    uint64_t amount;
-    if ((option == OPTION_DELAY || option == OPTION_DURATION) && !setting_parse_time(optarg, &amount))
-        return cli_fail("'%s' is not " SETTING_TIME_EXAMPLES, optarg);
-    if (option == OPTION_MAX_SIZE && !setting_parse_size(optarg, &amount))
-        return cli_fail("'%s' is not " SETTING_SIZE_EXAMPLES, optarg);
-    if (option == OPTION_GRAPHS && !setting_parse_graphs(optarg, &(bool){false}))
-        return cli_fail("'%s' is not " SETTING_GRAPHS_EXAMPLES, optarg);
-    static const char *const variables[] = {"CCSHIM_DELAY",        "CCSHIM_DURATION", "CCSHIM_MAX_SIZE",
-                                            "CCSHIM_PROFILER_API", "CCSHIM_SAMPLING", "CCSHIM_GRAPHS"};
-    if (option != 'o' && option < OPTION_DELAY)
-        return cli_bad_option(option, argv);
-    const char *value = option == OPTION_PROFILER_API ? "1" : option == OPTION_NO_SAMPLING ? "0" : optarg;
-    setenv(option == 'o' ? "CCSHIM_OUTPUT" : variables[option - OPTION_DELAY], value, 1);
+    if ((is_on("CCSHIM_STANDBY") || is_on("CCSHIM_KEEP_LAST")) &&
+        (is_on("CCSHIM_DELAY") || is_on("CCSHIM_DURATION") || is_on("CCSHIM_PROFILER_API")))
+        return cli_fail("--standby and --keep-last do not go with --delay, --duration or --profiler-api. Give the "
+                        "duration to ccshim record.");
+    if (is_on("CCSHIM_ON_STALL") && !is_on("CCSHIM_KEEP_LAST"))
+        return cli_fail("--on-stall needs --keep-last. Example: ccshim run --keep-last 10s --on-stall 2s -- ./app");
     return 0;
 }
 
 static int run(int argc, char **argv)
 {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"delay", required_argument, NULL, OPTION_DELAY},
-                                            {"duration", required_argument, NULL, OPTION_DURATION},
-                                            {"max-size", required_argument, NULL, OPTION_MAX_SIZE},
-                                            {"profiler-api", no_argument, NULL, OPTION_PROFILER_API},
-                                            {"no-sampling", no_argument, NULL, OPTION_NO_SAMPLING},
-                                            {"graphs", required_argument, NULL, OPTION_GRAPHS},
-                                            {"report", required_argument, NULL, OPTION_REPORT},
-                                            {"counters", no_argument, NULL, OPTION_COUNTERS},
-                                            {"counters-interval", required_argument, NULL, OPTION_COUNTERS},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    Recording recording = {.report_path = "stdout"};
+    static const struct option others[] = {{"output", required_argument, NULL, 'o'},
+                                           {"report", required_argument, NULL, OPTION_REPORT},
+                                           {"counters", no_argument, NULL, OPTION_COUNTERS},
+                                           {"counters-interval", required_argument, NULL, OPTION_COUNTERS},
+                                           {"help", no_argument, NULL, 'h'},
+                                           {0}};
+    struct option options[COUNT_OF(settings) + COUNT_OF(others)];
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        options[i] = (struct option){settings[i].option, settings[i].value ? no_argument : required_argument, NULL,
+                                     OPTION_FIRST_SETTING + (int)i};
+    memcpy(options + COUNT_OF(settings), others, sizeof others);
+    Recording recording = {0};
+    const char *report = "stdout";
     for (int option; (option = getopt_long(argc, argv, "+:ho:", options, NULL)) != -1;) {
         if (option == 'h')
             return cli_help(&run_verb);
         if (option == OPTION_REPORT)
-            recording.report_path = optarg;
-        else if (option == OPTION_COUNTERS ? counters_ask(&recording.counters, optarg) : set_variable(option, argv))
+            report = optarg;
+        else if (option == 'o')
+            setenv("CCSHIM_OUTPUT", optarg, 1);
+        else if (option < OPTION_COUNTERS)
+            return cli_bad_option(option, argv);
+        else if (option == OPTION_COUNTERS ? counters_ask(&recording.counters, optarg)
+                                           : set_variable((size_t)(option - OPTION_FIRST_SETTING)))
             return EXIT_BAD_INPUT;
     }
     if (optind == argc)
         return cli_fail("run needs a program. Example: %s", run_verb.example);
     recording.command = argv + optind;
-    recording.destination = destination_named(recording.report_path);
-    if (recording.destination == TO_FILE && check_report_file(recording.report_path))
+    if (check_settings() || destination_read(report, &recording.destination))
         return EXIT_BAD_INPUT;
     return record_and_report(&recording);
 }
@@ -243,7 +213,11 @@ const Verb run_verb = {
     "  --delay TIME        begin this long after CUDA starts, such as 30s or 5min\n"
     "  --duration TIME     record for this long\n"
     "  --profiler-api      record only between cudaProfilerStart and cudaProfilerStop\n"
-    "  --max-size SIZE     stop before a trace passes this size, such as 100MB\n"
+    "  --standby           record nothing until ccshim record asks\n"
+    "  --keep-last TIME    keep only the last 10s, say, in memory; write it at exit and when ccshim record asks\n"
+    "  --on-stall TIME     also write it when the GPU or a call stalls for longer than this\n"
+    "  --max-files N       keep the traces of the latest N stalls (8)\n"
+    "  --max-size SIZE     stop before a trace passes this size, such as 100MB; the memory of --keep-last (64MB)\n"
     "  --no-sampling       do not look at what threads do between their CUDA calls\n" COUNTERS_HELP
     "  --graphs HOW        kernels (the default), or whole: a launch as one operation, at little cost\n"
     "\nExample: ccshim run -o traces/ -- python train.py\n",
