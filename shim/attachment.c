@@ -86,13 +86,19 @@ static void prepare(void)
     sampler_prepare();
 }
 
+bool attachment_load(void)
+{
+    static bool is_loaded;
+    is_loaded = is_loaded || libraries_load_cupti();
+    return is_loaded;
+}
+
 bool attachment_open(void (*on_context)(void))
 {
-    static bool is_loaded, is_prepared;
+    static bool is_prepared;
     if (!graph_detail_configure())
         return false;
-    is_loaded = is_loaded || libraries_load_cupti();
-    if (!is_loaded || !succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start"))
+    if (!succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start"))
         return false;
     agree_on_the_clock();
     cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);

@@ -6,7 +6,10 @@
 
 #include <stdbool.h>
 
-/* Loads it and subscribes, or says why it cannot. `on_context` runs when the program has created one. */
+/* Says why if it cannot. */
+bool attachment_load(void);
+
+/* Then subscribes, or says why it cannot. `on_context` runs when the program has created one. */
 bool attachment_open(void (*on_context)(void));
 
 /* Then: has it report, or says why it cannot. */

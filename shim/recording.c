@@ -63,8 +63,12 @@ static void on_context(void)
 
 static bool start(const Plan *plan, Order *order)
 {
-    static atomic_flag before_cupti = ATOMIC_FLAG_INIT, after_cupti = ATOMIC_FLAG_INIT;
-    finish_first(&before_cupti);
+    static atomic_flag loading = ATOMIC_FLAG_INIT, loaded = ATOMIC_FLAG_INIT, started = ATOMIC_FLAG_INIT;
+    finish_first(&loading);
+    if (!attachment_load())
+        return false;
+    finish_first(&loaded);
+    owner = getpid();
     if (!attachment_open(on_context))
         return false;
     order->asked_at = clock_now();
@@ -82,7 +86,7 @@ static bool start(const Plan *plan, Order *order)
     }
     phase_set(PHASE_RECORDING);
     writer_begin(plan->is_late ? clock_now() : order->asked_at);
-    finish_first(&after_cupti);
+    finish_first(&started);
     has_ring = plan->keep_last != 0;
     is_on_request = plan->is_late;
     return true;
@@ -94,6 +98,8 @@ void recording_start_with_cuda(const Plan *plan)
     if (recording_is_in_child() || pthread_mutex_trylock(&lock) != 0) /* the C interface is starting CUDA itself */
         return;
     owner = getpid();
+    if (plan->stands_by)
+        atexit(finish);
     if (!writer_is_running()) {
         order_reset(&own, getenv("CCSHIM_OUTPUT"));
         own.size_cap = plan->keep_last ? NO_LIMIT : plan->size_cap;
@@ -115,6 +121,7 @@ static bool start_on_request(Order *order)
                 : "not recording: the whole run is being recorded. Start it with --standby to record parts.");
     } else if (!has_ring) {
         dlopen("libcuda.so.1", RTLD_LAZY); /* CUPTI needs it, and the program may load it only later */
+        collect_while_idle();
         Plan plan = {.duration = order->duration, .size_cap = order->size_cap, .is_late = true};
         return start(&plan, order);
     } else {
@@ -129,7 +136,6 @@ bool recording_take(Order *order)
     order->asked_at = clock_now();
     say_into(order->message);
     pthread_mutex_lock(&lock);
-    owner = getpid();
     bool is_taken = start_on_request(order);
     pthread_mutex_unlock(&lock);
     say_into(NULL);

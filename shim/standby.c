@@ -19,6 +19,7 @@ enum {
     CHECK_PERIOD_MS = 5,        /* of an order that is being carried out */
     REQUEST_LIMIT_MS = 1000,    /* for a requester that connects and says nothing */
     LISTEN_LIMIT_MS = 1000,     /* how long CUDA's start waits for the socket */
+    CLOSING_MS = 2000,          /* a request waits this long for one that was given up to be finished */
     BACKLOG = 64
 };
 
@@ -164,7 +165,10 @@ static void *listen_for_requests(void *unused)
     bell_ring(&listening);
     while (!listen_error) {
         /* A requester says nothing more, so whatever comes is its end. */
-        struct pollfd sockets[] = {{server, POLLIN, 0}, {order.close_at == NO_LIMIT ? client : -1, POLLIN, 0}};
+        uint64_t closed = order.close_at;
+        bool is_nearly_free = client >= 0 && closed != NO_LIMIT && clock_now() < closed + CLOSING_MS * MILLISECOND;
+        struct pollfd sockets[] = {{is_nearly_free ? -1 : server, POLLIN, 0},
+                                   {closed == NO_LIMIT ? client : -1, POLLIN, 0}};
         poll(sockets, COUNT_OF(sockets), client >= 0 ? CHECK_PERIOD_MS : -1);
         if (!is_still_ours())
             break;
@@ -172,7 +176,7 @@ static void *listen_for_requests(void *unused)
             order.close_at = clock_now();
         if (client >= 0)
             tell_requester();
-        if (sockets[0].revents)
+        if (sockets[0].revents && !sockets[1].revents)
             accept_requester();
     }
     return unused;

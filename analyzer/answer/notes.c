@@ -39,7 +39,7 @@ const char *notes_of_source(const Schedule *schedule)
 {
     const Trace *trace = schedule->trace;
     const Tracer *tracer = NULL;
-    bool lacks_events = false, lacks_graph_edges = false, lacks_optix = false;
+    bool lacks_events = false, lacks_graph_edges = false, lacks_optix = false, missed_a_graph = false;
     for (Index i = 0; i < trace->ops.count; i++) {
         const Verdict *verdict = &schedule->verdicts[i];
         const Tracer *own = op_process(trace, trace_op(schedule->trace, i))->other_tracer;
@@ -47,6 +47,7 @@ const char *notes_of_source(const Schedule *schedule)
             lacks_optix |= verdict->reason.cause == CAUSE_UNEXPLAINED;
             continue;
         }
+        missed_a_graph |= verdict->is_of_missed_graph;
         if (!own || (verdict->reason.cause != CAUSE_UNEXPLAINED && !verdict->order_is_inferred))
             continue;
         tracer = own;
@@ -56,6 +57,9 @@ const char *notes_of_source(const Schedule *schedule)
     if (lacks_optix && !tracer)
         return "CUPTI gives no tool the call or the shape of an OptiX launch, which may account for what is "
                "unexplained.";
+    if (missed_a_graph && !tracer)
+        return "A graph was made while nothing was being recorded, so its edges are inferred. --keep-last and --delay "
+               "record them.";
     return tracer ? remedy_for(tracer, lacks_events, lacks_graph_edges) : NULL;
 }
 

@@ -41,6 +41,7 @@ typedef struct {
 typedef enum {
     MARK_FOLLOWS_HOST_NODE = 1 << 0,  /* in its graph, with no other operation between */
     MARK_FOLLOWS_BLIND_WAIT = 1 << 1, /* may wait for an event whose record the trace lacks */
+    MARK_OF_MISSED_GRAPH = 1 << 2,    /* one that was made while nothing was being recorded */
 } OpMark;
 
 typedef struct {

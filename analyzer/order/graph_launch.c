@@ -255,7 +255,10 @@ static void add_ops(GraphLauncher *launcher, const Keyed *ops, size_t count)
 {
     Builder *builder = launcher->builder;
     size_t left_in_bodies = find_nodes(launcher, ops, count);
-    bool has_bodies = left_in_bodies > 0, lacks_edges = call_is_foreign(builder->trace, launcher->call);
+    bool is_missed = count && topology_missed_graph(&launcher->topology, builder->trace,
+                                                    call_process(builder->trace, launcher->call),
+                                                    trace_op(builder->trace, ops[0].index)->node);
+    bool has_bodies = left_in_bodies > 0, lacks_edges = is_missed || call_is_foreign(builder->trace, launcher->call);
     for (size_t i = 0; i < count; i++) {
         Index index = ops[i].index;
         const Op *op = trace_op(builder->trace, index);
@@ -266,6 +269,7 @@ static void add_ops(GraphLauncher *launcher, const Keyed *ops, size_t count)
         builder_open_op(builder, index);
         depend_on_dependencies(launcher, node);
         builder->graph->marks[index] |= follows_host(launcher, node) ? MARK_FOLLOWS_HOST_NODE : 0;
+        builder->graph->marks[index] |= is_missed ? MARK_OF_MISSED_GRAPH : 0;
         note_ends(launcher, ops, op->start + INFERRED_END_SLACK);
         if (lacks_edges)
             infer_edges(launcher, index);

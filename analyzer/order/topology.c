@@ -46,7 +46,10 @@ Topology topology_read(const Trace *trace)
         Index dependency = topology_node(&topology, edge->process, edge->dependency);
         topology.nodes.items[dependency].has_dependents = true;
         ARRAY_ADD(pairs, (int64_t)node << 32 | dependency);
+        *map_slot(&topology.graphs, KEY(edge->process, graph_id_of_node((uint64_t)edge->node))) = 0;
     }
+    FOR_EACH (node, trace->graph_nodes)
+        *map_slot(&topology.graphs, KEY(node->process, graph_id_of_node((uint64_t)node->node))) = 0;
     FOR_EACH (silent, trace->silent_nodes) {
         Index node = topology_node(&topology, silent->process, (uint64_t)silent->node);
         topology.nodes.items[node].silent = silent;
@@ -65,9 +68,16 @@ Topology topology_read(const Trace *trace)
     return topology;
 }
 
+bool topology_missed_graph(const Topology *topology, const Trace *trace, Index process, uint64_t id)
+{
+    return trace->processes.items[process].pauses.count && id &&
+           map_find(&topology->graphs, KEY(process, graph_id_of_node(id))) == NONE;
+}
+
 void topology_free(Topology *topology)
 {
     free(topology->nodes.items);
     free(topology->dependencies.items);
     map_free(&topology->ids);
+    map_free(&topology->graphs);
 }

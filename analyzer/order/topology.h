@@ -16,12 +16,16 @@ typedef struct {
     ARRAY(GraphNode) nodes;
     Indices dependencies;
     Map ids;
+    Map graphs; /* by process and id: those that were seen being made */
 } Topology;
 
 Topology topology_read(const Trace *trace);
 
 /* Finds the node with CUPTI's id, or adds it with no edges. */
 Index topology_node(Topology *topology, Index process, uint64_t id);
+
+/* Whether that node's graph was made while nothing was being recorded. */
+bool topology_missed_graph(const Topology *topology, const Trace *trace, Index process, uint64_t id);
 
 void topology_free(Topology *topology);
 

@@ -214,6 +214,7 @@ static void visit_op(Walk *walk, Index index)
     verdict->order_blocker = gate.blocker;
     verdict->order_call = gate.call;
     verdict->order_is_inferred = gate.is_inferred;
+    verdict->is_of_missed_graph = walk->graph->marks[index] & MARK_OF_MISSED_GRAPH;
     verdict->follows_blind_wait = walk->graph->marks[index] & MARK_FOLLOWS_BLIND_WAIT;
     verdict->order_cause = (uint8_t)gate.cause;
     verdict->is_late = op->start - max_of(verdict->issued + op_process(walk->trace, op)->lag, gate.time) > HAND_OVER;

@@ -19,7 +19,8 @@ typedef struct {
     uint8_t order_cause;      /* CAUSE_NONE without an order gate */
     uint8_t room, next_cause; /* RoomBeside its blocker; the Cause that it would meet without this one */
     bool order_is_inferred;
-    bool follows_blind_wait;       /* for an event whose record the trace lacks */
+    bool is_of_missed_graph : 1;   /* one that was made while nothing was being recorded */
+    bool follows_blind_wait : 1;   /* for an event whose record the trace lacks */
     bool follows_programmatically; /* it started before the kernel that it follows, in a stream or graph, ended */
     bool is_late;                  /* held by more than the host and its recorded order */
 } Verdict;

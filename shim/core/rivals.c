@@ -1,6 +1,7 @@
 #include "core/rivals.h"
 
 #include "core/libraries.h"
+#include "core/phase.h"
 #include "core/python_places.h"
 #include "core/say.h"
 #include "core/stack_entry.h"
@@ -21,7 +22,8 @@ static void say_turned_away(void)
     static atomic_flag said = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&said))
         say("another profiler, such as torch.profiler, has started, and gets no GPU events while ccshim records. "
-            "Set CCSHIM_DISABLE=1 to use it instead.");
+            "%s",
+            phase_state.attached_at ? "Start it outside ccshim's windows." : "Set CCSHIM_DISABLE=1 to use it instead.");
 }
 
 void rivals_check_thread(void)

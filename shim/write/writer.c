@@ -2,6 +2,7 @@
 
 #include "core/base.h"
 #include "core/clock.h"
+#include "core/graph_detail.h"
 #include "core/hurry.h"
 #include "core/libraries.h"
 #include "core/own_thread.h"
@@ -253,8 +254,8 @@ static void name_trace(void)
     char lost[64] = "";
     if (output_counts.lost)
         snprintf(lost, sizeof lost, " (%" PRIu64 " records lost)", (uint64_t)output_counts.lost);
-    say("recorded %" PRIu64 " kernel%s%s. Read the trace with: ccshim report %s%s%s", kernels, kernels == 1 ? "" : "s",
-        lost, quote, path, quote);
+    say("recorded %" PRIu64 " kernel%s%s%s. Read the trace with: ccshim report %s%s%s", kernels,
+        kernels == 1 ? "" : "s", graph_detail_is_whole() ? ", and graphs whole" : "", lost, quote, path, quote);
 }
 
 void writer_finish(void)

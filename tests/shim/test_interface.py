@@ -1,7 +1,7 @@
 """The C interface, in a program that loads the shim itself."""
 
 import cctrace
-from product import SHIM, report
+from product import SHIM, output_of, report
 from stand_in import ShimTest
 
 FULL = 2
@@ -24,7 +24,8 @@ class Interface(ShimTest):
         self.assertEqual(self.run_app("start launch=50 " + window.format(1, 3) + window.format(2, 4) + "_exit"), [])
         self.assertEqual([len(self.kernels(number)) for number in (1, 2)], [3, 4])
         for rows in map(self.rows, (1, 2)):
-            self.assertEqual([len(rows[table]) for table in ("process", "device", "context", "stream")], [1] * 4)
+            self.assertEqual([len(rows[table]) for table in ("process", "device", "context")], [1] * 3)
+            self.assertEqual({stream["id"] for stream in rows["stream"]}, {13})
             frames = {frame["id"] for frame in rows["stack"]}
             needed = {row["stack"] for row in rows["caller"] + rows["sample"]} | {
                 frame["parent"] for frame in rows["stack"]
@@ -41,6 +42,13 @@ class Interface(ShimTest):
     def test_a_graph_from_an_earlier_window_keeps_its_edges(self):
         self.run_app("record=1 graphs=3 stop record=2 replay=1 stop")
         self.assertEqual([len(self.rows(2)[table]) for table in ("kernel", "node", "edge")], [20, 40, 19])
+
+    def test_an_older_graph_has_its_edges_inferred_and_the_report_says_so(self):
+        self.run_app("graphs=1 record=1 replay=0 stop record=2 graphs=1 replay=0 stop")
+        for number, confidence in {1: "inferred", 2: "observed"}.items():
+            edges = {kernel["confidence"] for kernel in self.kernels(number) if kernel["cause"] == "graph_edge"}
+            text = " ".join(output_of("report", self.folder / f"{number}.cctrace").split())
+            self.assertEqual((edges, "edges are inferred" in text), ({confidence}, number == 1))
 
     def test_a_capture_that_was_open_loses_no_kernel(self):
         self.run_app("capture=1 record=1 withhold=1 launch=2 withhold=0 capture=0 launch=3 stop")

@@ -51,9 +51,9 @@ class LaunchStacks(ShimTest):
         self.assertEqual(list(map(bool, self.record(steps, CCSHIM_PROFILER_API="1"))), [True] * 6)
 
     def test_a_size_cap_cuts_off_no_frame_that_is_named(self):
-        self.record("start threads=300 free=1 steady=100 flood=3", CCSHIM_MAX_SIZE="64KB")
+        self.record("start threads=300 free=1 steady=2000 flood=3", CCSHIM_MAX_SIZE="64KB")
         nodes = {node["id"]: node for node in self.trace["stack"]}
-        self.assertLess(len(self.trace["kernel"]), 64 * 300 + 2003)
+        self.assertLess(len(self.trace["kernel"]), 64 * 300 + 40003)
         self.assertTrue(self.trace["caller"] and all(frames_of(nodes, row["stack"]) for row in self.trace["caller"]))
 
     def test_an_unknown_python_is_left_alone_and_named(self):

@@ -33,7 +33,7 @@ typedef struct {
     Unseen unseen;
     uint64_t next_sequence, missing_chunks, lost_records, lost_range_ends, untimed_ops;
     Time chunk_time, last_time;
-    bool finished, cupti_failed;
+    bool finished, gave_up, cupti_failed;
     uint32_t fault; /* a CUresult */
     Text faulted_call;
 } Reader;
@@ -361,7 +361,7 @@ static void add_node(Reader *reader, const uint64_t *row)
         note_new_node(reader, row[CCT_NODE_ID]);
 }
 
-/* Enough to find the calls that they were captured from, which only a trace with stacks needs. */
+/* Enough to find the calls that they were captured from, and to tell which graphs a window saw being made. */
 static void keep_graph_nodes(Reader *reader)
 {
     FOR_EACH (clone, reader->clones)
@@ -516,6 +516,7 @@ static void add_counting(Reader *reader, const uint64_t *row)
 static void add_end(Reader *reader, const uint64_t *row)
 {
     reader->finished = true;
+    reader->gave_up = row[CCT_END_GAVE_UP] != 0;
     reader->last_time = max_of(reader->last_time, time_of(row[CCT_END_TIME]));
 }
 
@@ -550,6 +551,8 @@ static void warn_of_gaps(const Reader *reader, const ChunkCounts *counts)
         trace_warn(trace,
                    "%s is cut short (the program was killed or still runs, or the copy is partial); using its %s", path,
                    whole.text);
+    if (reader->gave_up)
+        trace_warn(trace, "%s: some of its calls or work had not ended when the trace was closed", path);
     if (reader->lost_records)
         trace_warn(trace, "%s: lost %s while recording", path, units_counted(reader->lost_records, "record").text);
     if (reader->lost_range_ends)
@@ -590,11 +593,11 @@ static char *read_recording(Trace *trace, const char *path, Source *source)
         warn_of_gaps(&reader, &counts);
         unseen_warn(&reader.unseen, trace, reader.process);
         clock_steps_report(&reader.clock, trace, process_of(&reader));
-        process_of(&reader)->last_word = reader.finished ? 0 : reader.last_time;
+        process_of(&reader)->last_word = reader.finished && !reader.gave_up ? 0 : reader.last_time;
         copy_silent_nodes(&reader);
         ranges_pair(trace, &reader.range_ends, reader.last_time);
         sites_resolve(trace, &reader.sites, (Interval){process_of(&reader)->start, reader.last_time});
-        if (reader.sites.callers.count)
+        if (reader.sites.callers.count || process_of(&reader)->pauses.count)
             keep_graph_nodes(&reader);
     }
     clock_steps_free(&reader.clock);
