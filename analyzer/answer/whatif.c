@@ -9,11 +9,7 @@
 
 #include <math.h>
 
-/* Beyond the best and worst cases, the range allows for the model's own error: shares of the time, of the change in it,
- * and of the time that the host sets, which differs most from run to run. */
-#define TIME_DOUBT 0.02
-#define CHANGE_DOUBT 0.05
-#define HOST_DOUBT 0.05
+#define HOST_DOUBT 0.05 /* of the time that the host sets, which differs most from run to run */
 enum {
     MAX_CURES = 12 /* two screens of them */
 };
@@ -70,6 +66,10 @@ static void list_assumptions(const WhatIf *result, Prediction *prediction)
     if (prediction->adds_overlap)
         assume(prediction, contention);
     const Trace *trace = result->report->trace;
+    if (prediction->adds_overlap && prediction->shares_sms && !trace->uses)
+        assume(prediction, "They would share SMs: ccshim run --counters will settle it.");
+    if (prediction->uses_counters)
+        assume(prediction, "Kernels that run together slow each other by what the counters measured of each.");
     FOR_EACH (signature, trace->signatures)
         if (signature->is_communication)
             assume(prediction, "Communication takes as long as it did, although that depends on the other ranks.");
@@ -111,16 +111,19 @@ static void set_range(const WhatIf *result, const Baseline *baseline, Prediction
     prediction->low = NEVER;
     for (Case which = 0; which < CASE_COUNT; which++) {
         Outcome outcome = outcomes[outcomes[which].is_whole ? which : CASE_LIKELY];
-        prediction->adds_overlap |=
-            share_of(outcome.overlap - baseline->traced.overlap, baseline->traced.span) > TIME_DOUBT;
+        const Overlap *before = &baseline->traced.overlap, *after = &outcome.overlap;
+        prediction->adds_overlap |= estimate_new_overlap(baseline, before->guessed, after->guessed) > TIME_DOUBT;
+        prediction->shares_sms |=
+            estimate_new_overlap(baseline, before->on_shared_sms, after->on_shared_sms) > TIME_DOUBT;
+        prediction->uses_counters |=
+            estimate_new_overlap(baseline, before->from_counters, after->from_counters) > TIME_DOUBT;
         prediction->low = min_of(prediction->low, whole_run(result, baseline, outcome));
         prediction->high = max_of(prediction->high, whole_run(result, baseline, outcome));
         steady[0] = min_of(steady[0], outcome.steady);
         steady[1] = max_of(steady[1], outcome.steady);
     }
     double error = lesser(1, share_of(llabs(baseline->traced.steady - baseline->recorded), baseline->recorded));
-    double doubt = TIME_DOUBT + error + HOST_DOUBT * host_share +
-                   CHANGE_DOUBT * lesser(1, share_of(llabs(baseline->traced.steady - likely), likely));
+    double doubt = estimate_doubt(baseline->traced.steady, likely) + error + HOST_DOUBT * host_share;
     prediction->low = max_of(0, prediction->low - (Time)(doubt * (double)prediction->predicted));
     prediction->high += (Time)(doubt * (double)prediction->predicted);
     double left = 1 - prediction->gain_share;

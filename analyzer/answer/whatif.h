@@ -21,7 +21,8 @@ typedef struct {
     Time predicted, low, high;    /* the whole run, were it recorded again */
     char *command, *next_limit;
     ARRAY(const char *) assumptions;
-    bool adds_overlap;
+    bool adds_overlap, shares_sms; /* of kernels that may slow each other, by how much is a guess; on the same SMs */
+    bool uses_counters;            /* for overlap that it adds */
 } Prediction;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "answer/why.h"
 
+#include "answer/outlook.h"
 #include "base/words.h"
 
 #include <stdio.h>
@@ -106,6 +107,10 @@ static char *tell_relation(const Report *report, Index later, Index earlier)
                        trace_is_shut_out(report->trace, earlier, later) ? "%s leaves it no room until its last wave."
                                                                         : "It would fit beside %s.",
                        other_name);
+    char *outlook = overlap <= END_BLUR ? outlook_of_pair(trace, earlier, later) : NULL;
+    if (outlook && *outlook)
+        words_sentence(&words, "%s", outlook);
+    free(outlook);
     return words_take(&words);
 }
 
@@ -130,6 +135,7 @@ Story story_tell(const Report *report, Index index, Index other)
     snprintf(thread.text, sizeof thread.text, "%u", call ? trace->threads.items[call->thread].id : 0);
     Facts facts = report_facts(report);
     Story story = {.relation = other == NONE ? NULL : tell_relation(report, index, other),
+                   .other = other,
                    .finding = findings_of_op(&facts, index)};
     story_tell_gates(&story, report, index,
                      &(StoryTerms){call ? trace_text(trace, call->name) : "", thread.text, issued.text, ordered.text,

@@ -7,6 +7,7 @@
 typedef struct {
     char *host, *order, *queue, *room; /* what happened at each gate */
     char *relation;                    /* to the other operation, or NULL */
+    Index other;                       /* or NONE */
     Finding finding;                   /* of this one occurrence */
 } Story;
 

@@ -172,6 +172,7 @@ const Verb whatif_verb = {
     "Replays the trace with the changes made. With none, tries the cure of each finding and ranks them.\n\n"
     "Changes:\n"
     "  --streams N       spread each stream's kernels over N streams\n"
+    "  --aside           move kernels to a second stream, beside the rest; limit it with --kernel\n"
     "  --copy-streams    give uploads and downloads a stream each\n"
     "  --drop-sync       drop the calls that wait for the GPU\n"
     "  --drop-wait       drop event waits\n"

@@ -11,6 +11,8 @@ CURE(PARTITION_FULL, .advice = {
 CURE(BUS_FULL, .advice = {
     "none but copying less: the bus is full, and more streams or priorities do nothing for copies."})
 CURE(BLOCKER_FILLS, .advice = {"none: {blocker} leaves no room, so {waiter} would wait anyway."})
+CURE(RIVALS, .advice = {
+    "none: by the counters, these kernels would compete for {rivalry}, and win nothing side by side."})
 CURE(ALREADY_EARLY, .advice = {
     "none: these kernels declare a chain, and each already starts before the last has ended."})
 CURE(TRACER, .advice = {"nothing: this time is not there when the program runs untraced."})
@@ -177,6 +179,12 @@ CURE(MORE_STREAMS, {"more_streams"}, {
     "spread them over {value} cupy.cuda.Streams."},
     {PART(CHANGE_STREAMS, FROM_FINDING, REACH_CHAIN)}, "they ran on {value} streams", BASIS_GUESSED,
     "Is {waiter} independent of the kernel before it? See whether either writes what the other uses.", true)
+CURE(PARTNER, {"more_streams"}, {
+    "launch {guest} first, on a non-blocking stream of its own. {partners}",
+    "run {guest} first, on a torch.cuda.Stream of its own. {partners}",
+    [DIALECT_CUPY] = "run {guest} first, on a cupy.cuda.Stream of its own. {partners}"},
+    {PART(CHANGE_ASIDE)}, "{guest} ran beside {host}", BASIS_GUESSED,
+    "Is {guest} independent of the kernels around it? See whether either writes what the other uses.", true)
 CURE(MORE_BRANCHES, {"more_streams"}, {
     "capture them as {value} branches, on streams forked and joined by events.",
     "capture independent branches on {value} torch.cuda.Streams, forked and joined with wait_stream.",

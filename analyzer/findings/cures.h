@@ -61,7 +61,8 @@ typedef struct {
 } CureCase;
 
 /* Texts may hold {waiter}, {blocker}, {call}, {stream}, {detail}, {value}, and {in}: " in" its function. {contest} and
- * {inside} say what the counters show, or how to get them. */
+ * {inside} say what the counters show, or how to get them.
+ * With Partners they may hold {guest}, {host} and {partners}, and with a contested unit {rivalry}. */
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that in which a row reads
 typedef struct {
     const char *names[2];              /* in the JSON; none for what is no cure */
@@ -86,6 +87,7 @@ typedef struct {
     size_t count; /* of changes */
     Basis basis;
     bool pins;
+    bool needs_counters; /* its gain is mostly from new overlap on shared SMs, of which nothing was measured */
 } Cure;
 
 enum {

@@ -23,6 +23,11 @@ typedef struct {
     const char *title_form; /* NULL if there is none */
 } FindingPart;
 
+/* Two kernels that would gain from running side by side. */
+typedef struct {
+    Index guest, host; /* a launch of each */
+} Partners;
+
 typedef struct {
     /* From its detector. The first three are of the costliest occurrence. */
     Reason reason;
@@ -50,6 +55,8 @@ typedef struct {
     Cure cure;
     const char *title_form;
     FindingPart second;
+    Partners partners;   /* of CURE_PARTNER */
+    Unit contested;      /* of CURE_RIVALS */
     double ledger_share; /* `ns`, of the steady time */
     bool is_priced, is_in_headline;
     Time gain, sure_gain; /* over the steady part, untraced; the second with every order kept */

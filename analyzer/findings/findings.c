@@ -5,6 +5,7 @@
 #include "findings/copies.h"
 #include "findings/evidence.h"
 #include "findings/keys.h"
+#include "findings/partners.h"
 #include "findings/waits.h"
 #include "findings/wording.h"
 
@@ -155,6 +156,7 @@ Finding findings_of_op(const Facts *facts, Index index)
     if (cause_is_chain((Cause)reason->cause) && finding.cure.basis == BASIS_GUESSED && reason->blocker != NONE &&
         trace_is_shut_out(trace, reason->blocker, index))
         finding.cure = choice_cure(facts, &finding, CURE_GPU_FULL);
+    partners_judge_pair(facts, &finding);
     /* Launch latency's evidence is about the whole run. */
     put_into_words(facts, &finding, reason->cause != CAUSE_LAUNCH_LATENCY);
     return finding;

@@ -2,6 +2,7 @@
 
 #include "base/task.h"
 #include "findings/choice.h"
+#include "findings/partners.h"
 
 enum {
     LEAST_PRICED = 12,     /* cures, however large the sample */
@@ -12,6 +13,7 @@ enum {
     WAITS_WITHIN = 2       /* in a step: one is probably at its end */
 };
 #define AS_GOOD 0.95      /* of a gain: a cure that keeps every order and wins as much needs no condition */
+#define FROM_OVERLAP 0.5  /* of a gain: with less new overlap than this, most of it comes from elsewhere */
 #define MORE_TOGETHER 0.1 /* of the time: two cures win this much beyond the sum of their gains */
 
 typedef struct {
@@ -38,6 +40,13 @@ static Time gain_with_order_kept(const Baseline *baseline, const Change *changes
                    estimate_outcome(baseline, changes, count, (Terms){.is_untraced = true, .keeps_order = true}));
 }
 
+static bool needs_counters(const Baseline *baseline, Outcome outcome, Time gain)
+{
+    double shared =
+        estimate_new_overlap(baseline, baseline->untraced.overlap.on_shared_sms, outcome.overlap.on_shared_sms);
+    return !baseline->model->trace->uses && gain && shared >= FROM_OVERLAP * share_of_run(baseline, gain);
+}
+
 /* Takes out the changes that reach nothing. If the main one is among them, there is no cure to replay. */
 static Time try_cure(const Baseline *baseline, Cure *cure)
 {
@@ -50,6 +59,7 @@ static Time try_cure(const Baseline *baseline, Cure *cure)
     cure->count = outcome.unmatched & 1 || !outcome.is_whole ? 0 : kept;
     cure->pins &= cure->count > 0;
     Time gain = cure->count ? gain_of(baseline, outcome) : 0;
+    cure->needs_counters = needs_counters(baseline, outcome, gain);
     return share_of_run(baseline, gain) < NO_GAIN ? 0 : gain;
 }
 
@@ -196,6 +206,8 @@ static void join_best_pair(FindingList *findings, const Facts *facts, const Base
     if (!pair[0])
         return;
     pair[0]->cure = both_cures(&pair[0]->cure, &pair[1]->cure);
+    Outcome outcome = estimate_outcome(baseline, pair[0]->cure.changes, pair[0]->cure.count, UNTRACED);
+    pair[0]->cure.needs_counters = needs_counters(baseline, outcome, best);
     pair[0]->second =
         (FindingPart){pair[1]->reason, pair[1]->waiter, pair[1]->culprit, pair[1]->site, pair[1]->title_form};
     settle(baseline, pair[0], best);
@@ -238,6 +250,37 @@ static void price_together(Prospect *prospect, FindingList *findings, const Base
     prospect->limit = estimate_limit(baseline, changes, count);
 }
 
+/* The finding about the turns on their stream, and of two the one whose kernels leave room. NULL if there is none. */
+static Finding *find_chain_of(FindingList *findings, const Trace *trace, Partners partners)
+{
+    Finding *found = NULL;
+    FOR_EACH (finding, *findings) {
+        const Op *waiter = trace_op(trace, finding->waiter), *blocker = trace_op(trace, finding->reason.blocker);
+        if (finding->reason.cause == CAUSE_SAME_STREAM && !finding->reason.detail && !finding->is_warm_up && blocker &&
+            waiter->is_kernel && blocker->is_kernel &&
+            (finding->spans_streams || waiter->stream == trace_op(trace, partners.guest)->stream) &&
+            (!found || !trace_is_shut_out(trace, finding->reason.blocker, finding->waiter)))
+            found = finding;
+    }
+    return found;
+}
+
+/* Naming two kernels asks less of the user than spreading them all, so it need only win as much. */
+static void price_partners(FindingList *findings, const Facts *facts, const Baseline *baseline, Index gpu)
+{
+    Partners partners = partners_choose(facts, gpu);
+    Finding *chain = partners.guest == NONE ? NULL : find_chain_of(findings, facts->trace, partners);
+    if (!chain)
+        return;
+    Finding trial = *chain;
+    partners_advise(facts, &trial, partners);
+    Time gain = try_cure(baseline, &trial.cure);
+    if (share_of_run(baseline, gain) >= WORTH_A_CHANGE && (double)gain >= AS_GOOD * (double)chain->gain) {
+        *chain = trial;
+        settle(baseline, chain, gain);
+    }
+}
+
 /* Some cures turn out not to be ones. */
 static void withdraw_cures(FindingList *findings, const Facts *facts)
 {
@@ -265,6 +308,7 @@ static void withdraw_cures(FindingList *findings, const Facts *facts)
         bool may_fault = finding->stall && !finding->stall->chore && finding->gain &&
                          (finding->stall->state == CCT_HOST_PAGE_FAULTS || finding->stall->state == CCT_HOST_NATIVE ||
                           finding->stall->state == CCT_HOST_BLOCKED);
+        Unit contested = partners_contested(facts->trace, finding);
         if (faults && may_fault)
             instead = CURE_FAULTING_HOST;
         else if (moves_work && (faults || (double)by_waiting_later >= AS_GOOD * (double)finding->sure_gain))
@@ -277,6 +321,9 @@ static void withdraw_cures(FindingList *findings, const Facts *facts)
             instead = CURE_PINNING_SUFFICES;
         else if (is_full && !finding->is_warm_up && kind != CURE_THREAD_STREAMS)
             instead = cause_is_chain((Cause)finding->reason.cause) ? CURE_GPU_FULL : CURE_BLOCKER_FILLS;
+        else if (finding->is_priced && finding->gain_share < WORTH_A_WORD && contested != UNIT_COUNT)
+            instead = CURE_RIVALS;
+        finding->contested = instead == CURE_RIVALS ? contested : finding->contested;
         if (instead != kind)
             withdraw(facts, finding, instead);
     }
@@ -355,6 +402,8 @@ Prospect gains_price(FindingList *findings, const Facts *facts, Index gpu)
     task_finish(task);
     free(skips);
     join_same_cures(facts->trace, findings, count);
+    if (prospect.is_replayed)
+        price_partners(findings, facts, baseline, gpu);
     withdraw_cures(findings, facts);
     withdraw_included(findings, facts);
     doubt_graphs(findings, facts, gpu);

@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "findings/choice.h"
+#include "findings/partners.h"
 #include "measure/counted.h"
 
 #include <stdio.h>
@@ -43,6 +44,8 @@ static char *fill_in(const Trace *trace, const Finding *finding, const char *tex
     Site site = finding->site == NONE ? (Site){0} : trace->sites.items[finding->site];
     Text function = site.function || !finding->stall || !finding->stall->state ? site.function : site.via;
     Figure contest = contest_of(trace, finding);
+    bool has_partners = finding->cure.kinds[0] == CURE_PARTNER;
+    char *partners = has_partners ? partners_explain(trace, finding->partners) : NULL;
     const char *const fields[][3] = {
         {"{waiter}", "", op_name(trace, waiter)},
         {"{blocker}", "", blocker ? op_name(trace, blocker) : "earlier work"},
@@ -52,6 +55,10 @@ static char *fill_in(const Trace *trace, const Finding *finding, const char *tex
         {"{detail}", "", detail ? detail : ""},
         {"{in}", function ? " in " : "", trace_text(trace, function)},
         {"{value}", "", value.text},
+        {"{guest}", "", has_partners ? trace_op_name(trace, finding->partners.guest) : ""},
+        {"{host}", "", has_partners ? trace_op_name(trace, finding->partners.host) : ""},
+        {"{partners}", "", has_partners ? partners : ""},
+        {"{rivalry}", "", unit_phrase(finding->contested)},
         {"{contest}", "", contest.text},
         {"{inside}", "",
          was_counted(trace, waiter) ? "For time inside the kernels, use Nsight Compute"
@@ -70,6 +77,7 @@ static char *fill_in(const Trace *trace, const Finding *finding, const char *tex
         }
         text += length;
     }
+    free(partners);
     return words_take(&words);
 }
 
@@ -122,6 +130,8 @@ char *wording_advice(const Trace *trace, const Finding *finding)
     if (cure->basis != BASIS_SURE && !keeps_declared_order &&
         (cure_kinds[cure->kinds[0]].drops_order || cure_kinds[cure->kinds[1]].drops_order))
         words_sentence(&words, "Keep an event between work that shares data, or it is a race.");
+    if (cure->needs_counters && finding->gain_share >= WORTH_A_WORD)
+        words_sentence(&words, "Kernels would then share SMs: --counters will settle the gain.");
     return words_take(&words);
 }
 

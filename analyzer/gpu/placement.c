@@ -23,7 +23,7 @@ uint32_t placement_blocks_that_fit(const GpuLimits *gpu, const SmGroup *group, c
     return occupancy_blocks_that_fit(gpu, kernel, narrowed.used, NULL);
 }
 
-static void fill(SmGroup *group, const Occupancy *kernel, Carveout carveout, uint32_t blocks_each)
+void placement_fill(SmGroup *group, const Occupancy *kernel, Carveout carveout, uint32_t blocks_each)
 {
     if (blocks_each && !group->used[RESOURCE_BLOCK_SLOTS])
         group->carveout = carveout.sets;
@@ -75,16 +75,16 @@ uint64_t placement_add(Placement *placement, const Occupancy *kernel, Carveout c
         SmGroup *group = &placement->groups[i];
         if (fits[i] < level)
             continue;
-        fill(group, kernel, carveout, fits[i] - level);
+        placement_fill(group, kernel, carveout, fits[i] - level);
         if (spare >= group->sms) {
-            fill(group, kernel, carveout, 1);
+            placement_fill(group, kernel, carveout, 1);
             spare -= group->sms;
         } else if (spare && placement->group_count < PLACEMENT_MAX_GROUPS) {
             SmGroup *part = &placement->groups[placement->group_count++];
             *part = *group;
             part->sms = (uint32_t)spare;
             group->sms -= (uint32_t)spare;
-            fill(part, kernel, carveout, 1);
+            placement_fill(part, kernel, carveout, 1);
             spare = 0;
         }
     }

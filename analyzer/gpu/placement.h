@@ -39,6 +39,9 @@ uint64_t placement_add(Placement *placement, const Occupancy *kernel, Carveout c
 
 Room placement_room(const Placement *placement, const Occupancy *kernel, Carveout carveout);
 
+/* Puts as many blocks on each SM of the group, whether or not they fit. */
+void placement_fill(SmGroup *group, const Occupancy *kernel, Carveout carveout, uint32_t blocks_each);
+
 /* On one SM of the group. */
 uint32_t placement_blocks_that_fit(const GpuLimits *gpu, const SmGroup *group, const Occupancy *kernel,
                                    Carveout carveout);

@@ -72,4 +72,5 @@ const ChangeInfo change_kinds[CHANGE_COUNT] = {
                                .assumption = "The events' times are not needed."},
     [CHANGE_SMS] = {"sms", "N", 1, MAX_SMS, "kernel in a green context",
                     "The other partitions need no more than the SMs that are left."},
+    [CHANGE_ASIDE] = {"aside", .subject = "kernel outside a graph", .assumption = INDEPENDENT, .drops_order = true},
 };

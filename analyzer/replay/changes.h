@@ -37,6 +37,7 @@ typedef enum {
     CHANGE_LAUNCH_FIRST,
     CHANGE_UNTIMED_EVENTS,
     CHANGE_SMS,
+    CHANGE_ASIDE,
     CHANGE_COUNT
 } ChangeKind;
 

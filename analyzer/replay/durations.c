@@ -1,6 +1,7 @@
 #include "replay/durations.h"
 
 #include "base/heap.h"
+#include "replay/jobs.h"
 
 #define BESIDE_ONE 0.5 /* the demand at which two like kernels just do not slow each other */
 enum {
@@ -109,10 +110,14 @@ Durations *durations_new(const Schedule *schedule, const Company *company, Case 
 {
     const Trace *trace = schedule->trace;
     Durations *durations = memory_new(1, sizeof *durations);
-    *durations = (Durations){trace, memory_new(trace->ops.count, sizeof(Load)),
-                             memory_new(trace->signatures.count, sizeof(float)),
-                             memory_new(trace->signatures.count, sizeof(bool))};
+    *durations = (Durations){.trace = trace,
+                             .which = which,
+                             .loads = memory_new(trace->ops.count, sizeof(Load)),
+                             .demands = memory_new(trace->signatures.count, sizeof(float)),
+                             .has_evidence = memory_new(trace->signatures.count, sizeof(bool)),
+                             .has_floor = memory_new(machine_count(trace), sizeof(bool))};
     find_demands(durations, company, which);
+    jobs_prepare(durations);
     Indices *by_machine = memory_new(machine_count(trace), sizeof *by_machine);
     for (Index i = 0; i < trace->ops.count; i++) {
         const Op *op = trace_op(trace, i);
@@ -122,7 +127,7 @@ Durations *durations_new(const Schedule *schedule, const Company *company, Case 
             durations->loads[i].last_wave = (double)(op->end - op->start);
     }
     for (size_t i = 0; i < machine_count(trace); i++) {
-        measure_loads(durations, schedule, &by_machine[i]);
+        (durations->has_floor[i] ? jobs_measure_loads : measure_loads)(durations, schedule, &by_machine[i]);
         free(by_machine[i].items);
     }
     free(by_machine);
@@ -136,5 +141,7 @@ void durations_free(Durations *durations)
     free(durations->loads);
     free(durations->demands);
     free(durations->has_evidence);
+    free(durations->has_floor);
+    free(durations->blocks);
     free(durations);
 }

@@ -4,29 +4,10 @@
 
 #include "gpu/sharing.h"
 #include "measure/demands.h"
+#include "replay/load.h"
 #include "verdict/schedule.h"
 
-/* Which end of what the trace leaves open to take. */
-typedef enum {
-    CASE_LIKELY,
-    CASE_BEST,
-    CASE_WORST,
-    CASE_COUNT
-} Case;
-
 #define SATURATING_WARPS 8.0 /* on an SM: two for each scheduler */
-
-typedef struct {
-    double early_waves, last_wave; /* nanoseconds, were it alone; a copy has only the latter */
-    bool ignores_room;             /* the trace shows it running where the model finds no room */
-} Load;
-
-typedef struct {
-    const Trace *trace;
-    Load *loads;        /* for each operation */
-    float *demands;     /* for each signature */
-    bool *has_evidence; /* the same: the trace shows it both alone and beside others */
-} Durations;
 
 Durations *durations_new(const Schedule *schedule, const Company *company, Case which);
 

@@ -79,6 +79,8 @@ static bool suits_op(const Model *model, ChangeKind kind, Index index)
     switch (kind) {
     case CHANGE_STREAMS:
         return op->is_kernel && !signature->is_communication;
+    case CHANGE_ASIDE:
+        return op->is_kernel && !op->node && !signature->is_communication;
     case CHANGE_COPY_STREAMS:
         return is_bus_copy;
     case CHANGE_CHUNKS:

@@ -35,6 +35,8 @@ typedef struct {
     Time updated, timer;
     Time gives_way_at; /* when an outranked kernel's wave ends for the head of the line, or NEVER */
     Index released;    /* the last kernel to have freed room */
+    Floor floor;       /* in place of the crowd and its line, where it has bays */
+    double floor_step; /* to its next change */
     Engine engines[BUS_DIRECTIONS];
 } Machine;
 
@@ -136,14 +138,72 @@ static void serve_engine(Simulation *simulation, Engine *engine, Index released)
         start_copy(simulation, engine->running = heap_pop(&engine->waiting), released);
 }
 
+static void add_guessed_overlap(Simulation *simulation, const Machine *machine, bool shares_sms)
+{
+    simulation->replay->overlap.guessed += simulation->now - machine->updated;
+    simulation->replay->overlap.on_shared_sms += shares_sms ? simulation->now - machine->updated : 0;
+}
+
+static void set_timer(Simulation *simulation, Index number, Time timer)
+{
+    if (timer < NEVER && timer != simulation->machines[number].timer)
+        schedule(simulation, timer, EVENT_TIMER, number);
+    simulation->machines[number].timer = timer;
+}
+
+static void count_overlap_on_floor(Simulation *simulation, const Machine *machine)
+{
+    const Floor *floor = &machine->floor;
+    bool is_guessed = false;
+    uint64_t blocks = 0;
+    if (floor->running.count < 2)
+        return;
+    FOR_EACH (place, floor->running) {
+        const Occupant *occupant = &floor->occupants.items[*place];
+        Index op = occupant->job.op;
+        is_guessed |= !trace_use(simulation->trace, op) &&
+                      !simulation->workload.recorded->has_evidence[trace_op(simulation->trace, op)->signature];
+        blocks += occupant->resident;
+    }
+    if (is_guessed)
+        add_guessed_overlap(simulation, machine, blocks > floor->gpu.sms);
+    else
+        simulation->replay->overlap.from_counters += simulation->now - machine->updated;
+}
+
+static void update_floor(Simulation *simulation, Index number, Index arriving)
+{
+    Machine *machine = &simulation->machines[number];
+    Floor *floor = &machine->floor;
+    double passed = simulation->now == NEVER - 1 ? INFINITY : (double)(simulation->now - machine->updated);
+    count_overlap_on_floor(simulation, machine);
+    if (floor->running.count)
+        floor_advance(floor, lesser(passed, machine->floor_step));
+    machine->updated = simulation->now;
+    if (arriving != NONE) {
+        Job job = workload_job(&simulation->workload, arriving);
+        floor_add(floor, &job);
+    }
+    machine->floor_step = floor_settle(floor);
+    FOR_EACH (op, floor->ended)
+        finish(simulation, *op);
+    FOR_EACH (op, floor->started)
+        start(simulation, *op, floor->released, CAUSE_RESOURCES);
+    floor->ended.count = floor->started.count = 0;
+    set_timer(simulation, number, floor->running.count ? later_by(simulation->now, ceil(machine->floor_step)) : NEVER);
+}
+
 static void make_progress(Simulation *simulation, Machine *machine)
 {
     bool lacks_evidence = false, has_changed = false;
+    uint64_t sms = 0, all_sms = 0;
     for (size_t i = 0; i < machine->crowd.count;) {
         Runner *runner = &machine->crowd.items[i];
         lacks_evidence |=
             machine->crowd.count > 1 &&
             !simulation->workload.recorded->has_evidence[simulation->trace->ops.items[runner->op].signature];
+        sms += runner->footprint->sms_covered;
+        all_sms = runner->footprint->gpu.sms;
         runner->left -= runner->rate * (double)(simulation->now - machine->updated);
         Index op = runner->op;
         bool has_ended_phase = runner->left < NOTHING_LEFT || simulation->now == NEVER - 1,
@@ -159,7 +219,8 @@ static void make_progress(Simulation *simulation, Machine *machine)
         }
         i += !has_ended;
     }
-    simulation->replay->overlap += lacks_evidence ? simulation->now - machine->updated : 0;
+    if (lacks_evidence)
+        add_guessed_overlap(simulation, machine, sms > all_sms);
     machine->updated = simulation->now;
     if (has_changed)
         crowd_set_rates(&machine->crowd);
@@ -194,6 +255,10 @@ static void start_kernel(Simulation *simulation, Machine *machine, const Runner 
 static void update_machine(Simulation *simulation, Index number, Index arriving)
 {
     Machine *machine = &simulation->machines[number];
+    if (machine->floor.bays.count) {
+        update_floor(simulation, number, arriving);
+        return;
+    }
     make_progress(simulation, machine);
     if (arriving != NONE) {
         Runner runner = workload_runner(&simulation->workload, arriving);
@@ -215,9 +280,7 @@ static void update_machine(Simulation *simulation, Index number, Index arriving)
         if (runner->rate > 0 || runner->left < NOTHING_LEFT)
             timer = min_of(timer, later_by(simulation->now,
                                            runner->left < NOTHING_LEFT ? 0 : runner->left / runner->rate + ROUND_UP));
-    if (timer < NEVER && timer != machine->timer)
-        schedule(simulation, timer, EVENT_TIMER, number);
-    machine->timer = timer;
+    set_timer(simulation, number, timer);
 }
 
 /* Had it been issued first, the longer copy that is running would have ended that much later. */
@@ -298,6 +361,8 @@ static void count_engines(Simulation *simulation)
         machine->engines[0].waiting.count = machine->engines[1].waiting.count = 0;
         machine->timer = machine->gives_way_at = NEVER;
         machine->released = NONE;
+        if (simulation->workload.recorded->has_floor[i])
+            machine->floor = floor_new(&simulation->trace->gpus.items[i].limits);
     }
 }
 
@@ -330,6 +395,7 @@ Replay replay_run(const Model *model, const Edits *edits, Terms terms)
     replay.is_whole = simulation.ended == trace->ops.count;
 
     for (Machine *machine = simulation.machines; machine < simulation.machines + machine_count(trace); machine++) {
+        floor_free(&machine->floor);
         free(machine->crowd.items);
         free(machine->line.items);
         free(machine->engines[0].waiting.items);

@@ -11,12 +11,19 @@ typedef struct {
     uint8_t cause;
 } Moment;
 
+/* Time in which kernels ran at once, by what is known of how they slow each other. */
+typedef struct {
+    Time guessed;       /* nothing */
+    Time on_shared_sms; /* the part of that in which they had more blocks than the GPU has SMs */
+    Time from_counters; /* what each uses */
+} Overlap;
+
 typedef struct {
     Network network;
     Moment *moments; /* for each node */
     Interval *times; /* for each operation */
-    Time overlap;    /* in which kernels ran at once of which the trace does not show whether they slow each other */
-    bool is_whole;   /* false if some operations never became ready, because they wait for each other */
+    Overlap overlap;
+    bool is_whole; /* false if some operations never became ready, because they wait for each other */
 } Replay;
 
 /* `edits` must outlive the result. */

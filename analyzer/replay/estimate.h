@@ -6,9 +6,10 @@
 
 /* What one replay took. */
 typedef struct {
-    bool is_whole;              /* false if its work would wait for itself */
-    uint32_t unmatched;         /* bit n: change n reached nothing */
-    Time steady, span, overlap; /* see sample.h and engine.h */
+    bool is_whole;      /* false if its work would wait for itself */
+    uint32_t unmatched; /* bit n: change n reached nothing */
+    Time steady, span;  /* see sample.h */
+    Overlap overlap;
 } Outcome;
 
 /* The unchanged program. */
@@ -55,6 +56,21 @@ typedef struct {
 
 /* The changes must give a whole replay. */
 Limit estimate_limit(const Baseline *baseline, const Change *changes, size_t count);
+
+#define TIME_DOUBT 0.02   /* of a predicted time: the replay's own error, beyond its best and worst cases */
+#define CHANGE_DOUBT 0.05 /* the same, of the change in it */
+
+/* As a share of the time after the change. */
+static inline double estimate_doubt(Time before, Time after)
+{
+    return TIME_DOUBT + CHANGE_DOUBT * lesser(1, share_of(llabs(before - after), after));
+}
+
+/* The share of the run in which a change makes kernels run at once that did not, from one figure of each Overlap. */
+static inline double estimate_new_overlap(const Baseline *baseline, Time before, Time after)
+{
+    return share_of(after - before, baseline->traced.span);
+}
 
 #define UNTRACED ((Terms){.which = CASE_LIKELY, .is_untraced = true})
 

@@ -57,7 +57,8 @@ typedef struct {
 
 enum {
     LANE_UPLOADS = MAX_SPREAD,
-    LANE_DOWNLOADS
+    LANE_DOWNLOADS,
+    LANE_ASIDE
 };
 
 /* One with a node for each of the graph's and each call, and no links. */

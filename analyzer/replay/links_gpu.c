@@ -8,6 +8,7 @@ typedef struct {
     Index base, fence; /* the last node that joined its kernels; the last that joined its copies too */
     Index upload, download;
     Index last_upload; /* which stays when kernels have joined `upload` */
+    Index aside;       /* what the next kernel that is moved aside follows: the last such, or a copy or marker */
     Indices lanes;     /* the last kernel of each since `base` */
     size_t kernels;
 } Split;
@@ -112,8 +113,10 @@ static void move_copy(Builder *builder, Split *split, Index op)
 {
     bool is_upload = op_signature(builder->trace, trace_op(builder->trace, op))->transfer == CCT_TRANSFER_UPLOAD;
     Index *previous = is_upload ? &split->upload : &split->download;
-    if (!is_upload)
+    if (!is_upload) {
         join_kernels(builder, split, op);
+        add_edge(builder, split->aside, op, CAUSE_SAME_STREAM);
+    }
     add_edge(builder, *previous == NONE ? split->fence : *previous, op, CAUSE_SAME_STREAM);
     if (is_upload && *previous == NONE)
         add_edge(builder, split->last_upload, op, CAUSE_SAME_STREAM);
@@ -141,12 +144,20 @@ static bool order_in_split_stream(Builder *builder, Index node)
         split->lanes.count = split->kernels = 0;
         return false;
     }
-    if (spread) {
+    if (op && OP_CHANGE(builder->edits, node, CHANGE_ASIDE)) {
+        add_edge(builder, split->aside, node, CAUSE_SAME_STREAM);
+        add_edge(builder, split->upload, node, CAUSE_SAME_STREAM);
+        builder->network->lanes[node] = LANE_ASIDE;
+        split->aside = node;
+    } else if (spread) {
         put_on_lane(builder, split, node, (size_t)spread->value);
     } else if (op && OP_CHANGE(builder->edits, node, CHANGE_COPY_STREAMS)) {
         move_copy(builder, split, node);
     } else {
+        bool joins_aside = builder->edits->of_kind[CHANGE_ASIDE] && (marker || !op->is_kernel);
         join_kernels(builder, split, node);
+        if (joins_aside)
+            add_edge(builder, split->aside, node, CAUSE_SAME_STREAM);
         if (marker)
             add_edge(builder, split->download, node, CAUSE_SAME_STREAM);
         if (marker && marker->kind == MARKER_HOST_WAIT)
@@ -156,6 +167,7 @@ static bool order_in_split_stream(Builder *builder, Index node)
                          NONE,
                          marker ? NONE : split->download,
                          split->last_upload,
+                         joins_aside ? node : split->aside,
                          {split->lanes.items, 0, split->lanes.capacity},
                          0};
     }
@@ -402,10 +414,10 @@ void links_add_gpus(Network *network, const Load *loads)
                        .stream_turns = memory_new_indices(trace->streams.count),
                        .last_started = memory_new_indices(trace->gpus.count),
                        .last_copies = memory_new_indices(trace->gpus.count)};
-    if (edits->of_kind[CHANGE_STREAMS] | edits->of_kind[CHANGE_COPY_STREAMS])
+    if (edits->of_kind[CHANGE_STREAMS] | edits->of_kind[CHANGE_COPY_STREAMS] | edits->of_kind[CHANGE_ASIDE])
         builder.splits = memory_new(trace->streams.count, sizeof(Split));
     for (size_t i = 0; builder.splits && i < trace->streams.count; i++)
-        builder.splits[i] = (Split){NONE, NONE, NONE, NONE, NONE, {0}, 0};
+        builder.splits[i] = (Split){NONE, NONE, NONE, NONE, NONE, NONE, {0}, 0};
     if (edits->of_kind[CHANGE_THREAD_STREAMS])
         builder.is_shared = memory_new(trace->streams.count, sizeof(bool));
     for (Index i = 0; i < trace->ops.count; i++) {

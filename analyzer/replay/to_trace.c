@@ -145,6 +145,8 @@ Predicted *predicted_new(const Replay *replay)
     Trace *trace = &predicted->trace;
     *trace = *model->trace;
     trace->ranges.count = trace->overheads.count = trace->samples.count = 0;
+    trace->uses = NULL; /* nothing was measured of the changed kernels, or at the new times */
+    trace->counters.count = 0;
     COPY(trace->ops);
     COPY(trace->calls);
     COPY(trace->streams);

@@ -49,21 +49,6 @@ Footprint workload_footprint(const Trace *trace, const Edits *edits, Index op)
     return footprint;
 }
 
-static const Footprint *changed_footprint(Workload *workload, Index op)
-{
-    const Trace *trace = workload->model->trace;
-    uint32_t reshaping = edits_reshaping(workload->edits, op);
-    if (!reshaping)
-        return trace_footprint(trace, op);
-    Index *place = map_slot(&workload->reshaped, KEY(trace_op(trace, op)->signature, reshaping));
-    if (*place == NONE) {
-        *place = (Index)workload->footprints.count;
-        ARRAY_ADD(workload->footprints, memory_new(1, sizeof(Footprint)));
-        **ARRAY_LAST(workload->footprints) = workload_footprint(trace, workload->edits, op);
-    }
-    return workload->footprints.items[*place];
-}
-
 /* The time for a given amount of work, in no unit, if an SM is as fast as it gets with `enough_warps`. */
 static double time_for_shape(const Footprint *footprint, double enough_warps)
 {
@@ -86,6 +71,32 @@ static double reshaping_factor(const Footprint *before, const Footprint *after, 
     /* Bound by memory bandwidth, it gains nothing from any shape. */
     return which == CASE_BEST ? lesser(lesser(factors[0], 1), lesser(factors[1], factors[2]))
                               : greater(greater(factors[0], 1), greater(factors[1], factors[2]));
+}
+
+/* NULL if the operation keeps its shape. */
+static const Reshaped *find_reshaped(Workload *workload, Index op)
+{
+    const Trace *trace = workload->model->trace;
+    uint32_t reshaping = edits_reshaping(workload->edits, op);
+    if (!reshaping)
+        return NULL;
+    Index signature = trace_op(trace, op)->signature, *place = map_slot(&workload->reshaped, KEY(signature, reshaping));
+    if (*place != NONE)
+        return workload->shapes.items[*place];
+    Reshaped *shape = memory_new(1, sizeof *shape);
+    *place = (Index)workload->shapes.count;
+    ARRAY_ADD(workload->shapes, shape);
+    shape->footprint = workload_footprint(trace, workload->edits, op);
+    if (!footprint_is_known(&shape->footprint))
+        return shape;
+    const KernelUse *use = trace_use(trace, op);
+    /* No shape gets more out of a unit than it has. */
+    shape->time_factor =
+        greater(reshaping_factor(trace_footprint(trace, op), &shape->footprint, workload->recorded->which),
+                use ? lesser(1, use_load(use, use_busiest(use))) : 0);
+    if (workload->recorded->blocks)
+        shape->block = jobs_block_work(workload->recorded, signature, &shape->footprint, 1 / shape->time_factor);
+    return shape;
 }
 
 /* Bytes per nanosecond: as this trace's large copies of the kind show, or else as the GPU's generation of PCIe allows.
@@ -132,14 +143,15 @@ static void displace(Workload *workload, Index first)
         greater(load->last_wave, recorded->last_wave + lesser(recorded->last_wave, own->early_waves + own->last_wave));
 }
 
-static void change_kernels(Workload *workload, Case which)
+static void change_kernels(Workload *workload)
 {
     const Trace *trace = workload->model->trace;
     for (Index i = 0; i < trace->ops.count; i++) {
         Load *load = &workload->loads[i];
-        const Footprint *before = trace_footprint(trace, i), *after = changed_footprint(workload, i);
-        if (after != before && footprint_is_known(after)) {
-            double total = (load->early_waves + load->last_wave) * reshaping_factor(before, after, which);
+        const Reshaped *shape = find_reshaped(workload, i);
+        if (shape && footprint_is_known(&shape->footprint)) {
+            const Footprint *after = &shape->footprint;
+            double total = (load->early_waves + load->last_wave) * shape->time_factor;
             double early = after->occupancy.waves > 1 ? total * (1 - after->last_wave_time) : 0;
             *load = (Load){early, total - early, false};
         }
@@ -230,7 +242,7 @@ Workload workload_new(const Model *model, const Edits *edits, Case which)
         .model = model, .edits = edits, .recorded = model->durations[which], .loads = memory_new(count, sizeof(Load))};
     memcpy(workload.loads, workload.recorded->loads, count * sizeof(Load));
     if (edits->count) {
-        change_kernels(&workload, which);
+        change_kernels(&workload);
         change_copies(&workload, which);
     }
     if (edits->of_kind[CHANGE_PREFETCH])
@@ -241,7 +253,8 @@ Workload workload_new(const Model *model, const Edits *edits, Case which)
 Runner workload_runner(Workload *workload, Index op)
 {
     Runner runner = durations_runner(workload->recorded, op);
-    const Footprint *footprint = changed_footprint(workload, op);
+    const Reshaped *shape = find_reshaped(workload, op);
+    const Footprint *footprint = shape ? &shape->footprint : runner.footprint;
     const Change *priority = OP_CHANGE(workload->edits, op, CHANGE_PRIORITY);
     if (footprint != runner.footprint && footprint_is_known(footprint))
         runner.demand =
@@ -255,11 +268,27 @@ Runner workload_runner(Workload *workload, Index op)
     return runner;
 }
 
+Job workload_job(Workload *workload, Index op)
+{
+    const Load *load = &workload->loads[op];
+    Job job = jobs_of_load(workload->recorded, op, load);
+    const Reshaped *shape = find_reshaped(workload, op);
+    const Change *priority = OP_CHANGE(workload->edits, op, CHANGE_PRIORITY);
+    if (shape && footprint_is_known(&shape->footprint)) {
+        job.footprint = &shape->footprint;
+        job.demand = &shape->block.demand;
+        job.block_time = (load->early_waves + load->last_wave) * shape->block.share;
+    }
+    job.ignores_room |= OP_CHANGE(workload->edits, op, CHANGE_LAUNCH_FIRST) != NULL;
+    job.priority = priority ? (int32_t)priority->value : job.priority;
+    return job;
+}
+
 void workload_free(Workload *workload)
 {
-    FOR_EACH (footprint, workload->footprints)
-        free(*footprint);
-    free(workload->footprints.items);
+    FOR_EACH (shape, workload->shapes)
+        free(*shape);
+    free(workload->shapes.items);
     map_free(&workload->reshaped);
     free(workload->loads);
 }

@@ -1,6 +1,6 @@
 GPU_BUILD := $(BUILD)/tests/gpu
 GPU_PROGRAMS := $(addprefix $(GPU_BUILD)/,programs/counted programs/counted_static programs/driver_api \
-    programs/hazards programs/orders programs/launch_worker programs/pairs programs/cost \
+    programs/hazards programs/orders programs/launch_worker programs/pairs programs/partners programs/cost \
     programs/pressure programs/pressure_sanitized \
     programs/libbare_cupti.so random_programs/interpreter workloads/thrust_sorts workloads/libraries)
 HELD_OUT := $(patsubst %.cu,$(BUILD)/%,$(wildcard tests/gpu/held_out/*.cu))
@@ -17,6 +17,8 @@ bench-gpu: shim $(addprefix $(GPU_BUILD)/programs/,launch_worker hazards cost li
 	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/bench.py $(PARTS)
 
 $(GPU_BUILD)/workloads/libraries $(GPU_BUILD)/programs/pairs: SAMPLE_LIBS = -lcublas -lcufft
+$(GPU_BUILD)/programs/partners: SAMPLE_LIBS = -lcublas -lcudnn
+$(GPU_BUILD)/programs/partners: $(wildcard tests/gpu/programs/partner_*.cuh)
 $(GPU_BUILD)/programs/hazards $(GPU_BUILD)/samples/memory_wait.so: SAMPLE_LIBS = $(CUDA_DRIVER)
 $(GPU_BUILD)/random_programs/interpreter $(GPU_BUILD)/programs/hazards $(GPU_BUILD)/programs/orders: samples/sample.cuh
 $(GPU_BUILD)/random_programs/interpreter $(GPU_BUILD)/programs/orders: SAMPLE_LIBS = $(CUDA_DRIVER)

@@ -81,6 +81,11 @@ def scrubbed_database(path):
 def main(folder):
     for trace in folder.glob("pairs/*.cctrace"):
         keep(trace, FIXTURES / "pairs" / trace.name)
+    if not (FIXTURES / "partners").exists():  # the times belong to these recordings
+        for trace in folder.glob("partners/*.cctrace"):
+            keep(trace, FIXTURES / "partners" / trace.name)
+        for times in folder.glob("partners/*.times"):
+            (FIXTURES / "partners" / times.name).write_text(times.read_text())
     if not (FIXTURES / "stalls").exists():  # the tables' lines belong to these recordings
         for trace in folder.glob("stalls/*.cctrace"):
             keep(trace, FIXTURES / "stalls" / trace.name)

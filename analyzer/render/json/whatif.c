@@ -15,6 +15,7 @@ static void add_prediction(cJSON *object, const WhatIf *result, const Prediction
     tree_add_integer(object, "predicted_untraced_ns", prediction->untraced - prediction->gain);
     cJSON_AddNumberToObject(object, "predicted_gain_share", prediction->gain_share);
     cJSON_AddBoolToObject(object, "adds_overlap", prediction->adds_overlap);
+    cJSON_AddBoolToObject(object, "uses_counters", prediction->uses_counters);
     tree_add_text(object, "next_limit", prediction->next_limit);
     cJSON *assumptions = cJSON_AddArrayToObject(object, "assumptions");
     FOR_EACH (assumption, prediction->assumptions)

@@ -1,4 +1,5 @@
 #include "base/words.h"
+#include "findings/use_words.h"
 #include "render/text/answers.h"
 
 static void print_facts(const Screen *screen, const Report *report, Index index)
@@ -24,6 +25,22 @@ static void print_facts(const Screen *screen, const Report *report, Index index)
         words_add(&words, ", %.2f waves", footprint->occupancy.waves);
     text_wrap(screen, STYLE_PLAIN, "", words.text ? words.text : "");
     free(words.text);
+    char *use = use_words_of_kernel(trace, index);
+    if (*use)
+        text_wrap(screen, STYLE_PLAIN, "", use);
+    free(use);
+}
+
+/* Another launch of the same kernel has nothing to add. */
+static void print_use_of_other(const Screen *screen, const Trace *trace, Index own, Index other)
+{
+    if (other == NONE || !trace_use(trace, other) || trace_use(trace, other) == trace_use(trace, own))
+        return;
+    char *phrase = use_words_phrase(trace, other),
+         *line = memory_printf("%s is %s.", trace_op_name(trace, other), phrase);
+    text_wrap(screen, STYLE_PLAIN, "", line);
+    free(phrase);
+    free(line);
 }
 
 void render_story(const Screen *screen, const Report *report, const Story *story, bool whole_stack)
@@ -35,6 +52,7 @@ void render_story(const Screen *screen, const Report *report, const Story *story
         fputc('\n', screen->file);
     }
     print_facts(screen, report, finding->waiter);
+    print_use_of_other(screen, report->trace, finding->waiter, story->other);
     render_stack(screen, report->trace, trace_op(report->trace, finding->waiter), whole_stack);
     fputc('\n', screen->file);
 
