@@ -8,7 +8,7 @@ SHARED_FILES := $(MANUAL_PAGE):share/man/man1/ccshim.1 \
     scripts/completion/_ccshim:share/zsh/site-functions/_ccshim \
     $(foreach file,LICENSE README.md $(wildcard docs/*.md docs/*.png),$(file):share/doc/ccshim/$(file))
 
-.PHONY: install uninstall dist
+.PHONY: install uninstall dist test-notebook
 
 $(MANUAL_PAGE): docs/ccshim.1.scd
 	@mkdir -p $(@D)
@@ -29,3 +29,12 @@ uninstall:
 dist: $(BUILD)/tools/bin/pip
 	$(if $(HAVE_CUPTI),,$(error A release needs the shim: no cupti.h under $(CUDA_HOME). Set CUDA_HOME))
 	+@scripts/dist.sh $(BUILD)
+
+# One for all builds, so not under BUILD.
+build/notebook-tools/installed:
+	@$(PYTHON) -m venv $(@D)
+	@$(@D)/bin/pip install --quiet --disable-pip-version-check 'ipykernel>=6' 'jupyter_client>=8' pandas
+	@touch $@
+
+test-notebook: all build/notebook-tools/installed $(if $(HAVE_CUPTI),$(BUILD)/tests/shim/app)
+	@CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/run.py Notebook

@@ -20,6 +20,7 @@ shellcheck scripts/*.sh scripts/completion/*.bash tests/*/*.sh .ci/run
 "$tools/bin/ruff" check --config tests/ruff.toml tests scripts
 "$tools/bin/ruff" format --config tests/ruff.toml --check tests scripts
 "$tools/bin/mypy" --strict --cache-dir build/mypy-cache scripts
+"$tools/bin/mypy" --strict --cache-dir build/mypy-cache --python-version 3.9 scripts/python
 NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix analyzer/render/page/browser
 tsc --project analyzer/render/page/browser
 
