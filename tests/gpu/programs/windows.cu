@@ -119,7 +119,7 @@ static void mix(int thread)
         CALL(cudaGetLastError());
         wrong += memcmp(seen, expected, sizeof expected) != 0;
         rounds[thread]++;
-        usleep(1000);
+        usleep(3000);
     }
 }
 
