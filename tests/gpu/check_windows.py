@@ -31,6 +31,7 @@ SCENES = {
     "joined": ("graph_edge", "long_branch"),
 }
 ORDER_CAUSES = {"same_stream", "default_stream", "event_wait", "graph_edge"}
+EXIT_DELAYS_MS = [0, 4, 8, 12, 18, 25, 35, 50, 70, 100, 140, 200]
 NOBODY = 65534
 MOST_GROWTH = 64 << 20  # bytes, from the 20th window to the last
 
@@ -111,6 +112,22 @@ def exits(subject):
     request = subject.open_window("window.cctrace", "600s")
     subject.notes["last words"] = [subject.ask("exit")]
     subject.notes["window.cctrace"] = request.outcome()
+
+
+def exits_while_opening(subject):
+    """Loading and attaching CUPTI takes a while, and each program exits at another point of that."""
+    subject.run("1", "--standby")
+
+    def exit_after(delay):
+        with Subject(subject.folder / f"{delay}ms") as other:
+            other.run("2", "--standby")
+            request = other.request("window.cctrace", "600s")
+            time.sleep(delay / 1000)
+            other.notes["last words"] = [other.ask("exit")]
+            other.notes["window.cctrace"] = request.outcome()
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(exit_after, EXIT_DELAYS_MS))
 
 
 def children(subject):
@@ -238,8 +255,8 @@ def kernels_by_request(notes, trace):
 
 def judge_overlapping(folder):
     notes = notes_of(folder)
-    was_refused(notes["second.cctrace"], "already")
-    assert "already" in notes["function"] and notes["stop"] != "ok", (notes["function"], notes["stop"])
+    was_refused(notes["second.cctrace"], "busy")
+    assert "busy" in notes["function"] and notes["stop"] != "ok", (notes["function"], notes["stop"])
     has_rounds(folder / "first.cctrace")
     statuses = [outcome["status"] for outcome in notes["crowd"]]
     assert 0 in statuses and set(statuses) <= {0, 2}, notes["crowd"]
@@ -269,6 +286,12 @@ def judge_forks(folder):
 def judge_exits(folder):
     assert notes_of(folder, status=7)["window.cctrace"]["status"] == 0
     has_rounds(folder / "window.cctrace", complete=None)  # kernels may have been running
+
+
+def judge_exits_while_opening(folder):
+    statuses = [notes_of(folder / f"{delay}ms", status=7)["window.cctrace"]["status"] for delay in EXIT_DELAYS_MS]
+    assert set(statuses) <= {0, 2}, statuses
+    return f"{[sensible(trace, complete=None).total() for trace in folder.glob('*/*.cctrace')]} kernels"
 
 
 def judge_children(folder):
@@ -334,6 +357,7 @@ CASES = {
     "a full disk": (full_disk, judge_full_disk),
     "a fork in mid-window": (forks, judge_forks),
     "an exit in mid-window": (exits, judge_exits),
+    "exits as a window opens": (exits_while_opening, judge_exits_while_opening),
     "children": (children, judge_children),
     "refusals": (refusals, judge_refusals),
     "verdicts of a whole run": (whole, partial(judge_scenes, may_infer=False)),

@@ -13,6 +13,7 @@ import ccshim  # noqa: E402
 import torch  # noqa: E402
 
 STEPS = 20
+EARLIER_RANGES = 100_000  # more than the shim has room for
 
 
 class Training:
@@ -35,6 +36,9 @@ class Training:
 
     def record(self):
         """Nothing waits for the GPU inside the block."""
+        for _ in range(EARLIER_RANGES):
+            torch.cuda.nvtx.range_push("earlier")
+            torch.cuda.nvtx.range_pop()
         try:
             with ccshim.record(f"{os.getpid()}.cctrace") as trace:
                 self.train()
