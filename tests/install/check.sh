@@ -39,9 +39,9 @@ check_bundle() {
     check_tree "$@"
 }
 
-# With nothing on PATH, as in a notebook's kernel. Further arguments are variables.
+# With nothing on PATH, as in a notebook's kernel.
 check_package() {
-    env -i -C "$scratch" "${@:3}" "$2" -B - <<'END' || fail "$1: the Python package does not work"
+    env -i -C "$scratch" "$2" -B - <<'END' || fail "$1: the Python package does not work"
 import ccshim, importlib.resources
 assert (importlib.resources.files(ccshim) / "py.typed").is_file()
 assert ccshim.report("trace.cctrace").findings[0]["detail"] == "cudaFree"
@@ -79,8 +79,6 @@ if [ -n "${SYSROOT:-}" ] || command -v micromamba >/dev/null; then
         report "$scratch/trace.sqlite" 2>&1 | grep -E "cudaFree holds the host" >/dev/null || fail "glibc 2.28 cannot run it"
     echo "ok    the tarball, under glibc 2.28"
     check_pip "the wheel" "$(realpath "$build"/dist/*.whl)"
-    "$scratch/venv/bin/pip" install --quiet --disable-pip-version-check --target "$scratch/target" "$build"/dist/*.whl
-    check_package "the wheel, with --target" "$scratch/venv/bin/python" PYTHONPATH="$scratch/target"
 else
     echo "Skipped the tarball and the wheel: no micromamba, and SYSROOT is not set."
 fi

@@ -15,11 +15,9 @@ class Error(RuntimeError):
 @functools.cache
 def command() -> Path:
     """A notebook's kernel often runs in an environment that is not on PATH, so that comes last."""
-    packages = Path(__file__).resolve().parents[1]
-    trees = [packages]  # pip install --target
-    if packages.parent.parent.name in ("lib", "lib64"):  # TREE/lib/python3.N/site-packages
-        trees.append(packages.parents[2])
-    found = shutil.which("ccshim", path=os.pathsep.join(str(tree / "bin") for tree in trees)) or shutil.which("ccshim")
+    lib = Path(__file__).resolve().parent.parent.parent.parent  # of TREE/lib/python3.N/site-packages/ccshim
+    beside = shutil.which(str(lib.parent / "bin/ccshim")) if lib.name in ("lib", "lib64") else None
+    found = beside or shutil.which("ccshim")
     if not found:
         raise Error("the command ccshim is neither beside this package nor on PATH. Install ccshim's wheel again.")
     return Path(found).resolve()
