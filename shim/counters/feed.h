@@ -14,16 +14,16 @@ typedef enum {
 } FeedState;
 
 typedef struct {
-    int gpu;
-    char uuid[UUID_TEXT_SIZE];
     uint64_t interval;
-    Spool spool;
-    Refusal refusal; /* may be read once the state says so */
-    _Atomic FeedState state;
-    _Atomic bool is_wanted, must_end;
-    _Atomic uint32_t processes;
     pthread_t thread;
+    Spool spool;
+    int gpu;
+    _Atomic FeedState state;
+    _Atomic uint32_t processes;
+    _Atomic bool is_wanted, must_end;
     bool has_thread;
+    char uuid[UUID_TEXT_SIZE];
+    Refusal refusal; /* may be read once the state says so */
 } Feed;
 
 typedef struct {

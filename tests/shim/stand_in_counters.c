@@ -37,7 +37,8 @@ typedef struct {
 
 static int number(const char *variable, int otherwise)
 {
-    return getenv(variable) ? (int)strtol(getenv(variable), NULL, 10) : otherwise;
+    const char *text = getenv(variable);
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
 }
 
 static uint64_t now(void)
