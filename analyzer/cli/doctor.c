@@ -1,4 +1,5 @@
 /* Tries a real recording in a child process, so that a broken driver cannot take the diagnosis down with it. */
+#include "cli/common/counters.h"
 #include "cli/common/input.h"
 
 #include <ccshim/cupti_releases.h>
@@ -230,6 +231,12 @@ static void check_variables(void)
     }
 }
 
+/* Recording works without them, so their lack is no problem. */
+static void tell_of_counters(bool works, const char *line)
+{
+    printf("%-8s%-11s%s%s\n", works ? "ok" : "note", "counters", works ? "" : "--counters will give none. ", line);
+}
+
 static int doctor(int argc, char **argv)
 {
     if (argc > 1)
@@ -240,6 +247,8 @@ static int doctor(int argc, char **argv)
     check_variables();
     check_output();
     try_recording(has_shim ? shim : "");
+    if (has_shim)
+        counters_check(tell_of_counters);
     puts(problems ? "\nRecording will not work here until that is mended. Traces can be read all the same."
                   : "\nReady to record.");
     return 0;
@@ -248,7 +257,7 @@ static int doctor(int argc, char **argv)
 const Verb doctor_verb = {
     "doctor", "check whether this machine can record", "ccshim doctor",
     "Usage: ccshim doctor\n"
-    "Names the driver, the GPUs and the CUPTI that a recording would use, records one test kernel, and\n"
-    "gives a remedy for each problem.\n"
+    "Names the driver, the GPUs and the CUPTI that a recording would use, records one test kernel,\n"
+    "tries the hardware counters, and gives a remedy for each problem.\n"
     "\nExample: ccshim doctor\n",
     doctor};

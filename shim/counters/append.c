@@ -12,7 +12,9 @@
 #include <sys/file.h>
 
 enum {
-    RESERVE = 1 << 11 /* bytes kept free under a size cap, for framing and the COUNTING rows */
+    RESERVE = 1 << 11, /* bytes kept free under a size cap, for framing and the COUNTING rows */
+    AWAIT_PERIOD_US = 20000,
+    AWAIT_TRIES = 500, /* 10 s, besides the time in which the other writes */
 };
 
 typedef struct {
@@ -185,9 +187,9 @@ static bool has_grown(int file, const Survey *survey)
 
 void append_counters(const char *path, Feeds *feeds, uint64_t size_cap)
 {
-    int file = open(path, O_RDWR | O_CLOEXEC), error = file < 0 ? errno : 0;
+    int file = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC), error = file < 0 ? errno : 0;
     if (file >= 0) {
-        flock(file, LOCK_EX); /* `run` and `record` may both have sampled it */
+        flock(file, LOCK_EX); /* another sampler may serve it too, or wait for us */
         Survey survey;
         bool is_sound = survey_take(&survey, file);
         if (!survey.is_finished && (is_being_written(file, survey.pid) || (is_sound && has_grown(file, &survey))))
@@ -201,4 +203,33 @@ void append_counters(const char *path, Feeds *feeds, uint64_t size_cap)
     }
     if (error && error != ENOENT) /* the program may have moved it */
         say("cannot add counters to %s: %s. The rest of it is whole.", path, strerror(error));
+}
+
+static bool lacks_counters(int file)
+{
+    Survey survey;
+    bool has_work = false, is_sound = survey_take(&survey, file);
+    for (size_t device = 0; device < MAX_DEVICES; device++)
+        has_work |= survey.devices[device].work.from != 0;
+    survey_free(&survey);
+    return is_sound && has_work && !survey.has_counters;
+}
+
+void append_await(const char *path)
+{
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        return;
+    bool is_waiting = true;
+    for (off_t size = 0, tries = AWAIT_TRIES; is_waiting && tries--;) {
+        flock(file, LOCK_SH);
+        off_t size_now = lseek(file, 0, SEEK_END);
+        is_waiting = size_now == size || lacks_counters(file);
+        size = size_now;
+        flock(file, LOCK_UN);
+        usleep(is_waiting ? AWAIT_PERIOD_US : 0);
+    }
+    close(file);
+    if (is_waiting)
+        say("no counters in %s: the ccshim run that sampled for it has ended, or is stuck.", path);
 }

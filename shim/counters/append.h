@@ -7,4 +7,7 @@
 /* Says what goes wrong; the trace is then as it was. It never grows past `size_cap` bytes. */
 void append_counters(const char *path, Feeds *feeds, uint64_t size_cap);
 
+/* Waits for another ccshim-counters to do that, and says if none does. */
+void append_await(const char *path);
+
 #endif

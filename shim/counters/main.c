@@ -8,6 +8,7 @@
 
 #include <ccshim/counters.h>
 #include <ccshim/settings.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -29,7 +30,7 @@ typedef struct {
     Feeds feeds;
     FILE *list; /* may be NULL */
     Unfinished *unfinished;
-    bool has_seen_a_trace, has_one_window, was_told[MAX_DEVICES];
+    bool has_served, has_one_window, was_told[MAX_DEVICES];
     uint64_t size_cap, wake_time;
 } Watch;
 
@@ -81,18 +82,22 @@ static void read_paths(Watch *watch, FILE *from)
         }
         *trace = (Unfinished){.next = watch->unfinished, .path = path};
         watch->unfinished = trace;
-        watch->has_seen_a_trace = true;
     }
 }
 
-static bool has_finished(Unfinished *trace)
+/* Returns false if it is to be tried again. One that is gone was discarded, or gave way to a later stall's. */
+static bool serve_trace(Watch *watch, Unfinished *trace, bool is_the_end)
 {
-    int file = open(trace->path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    bool is_finished = survey_peek(file, &trace->seen);
-    close(file);
-    return is_finished;
+    int file = open(trace->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0 && errno == ENOENT)
+        return true;
+    bool is_due = is_the_end || (file >= 0 && survey_peek(file, &trace->seen));
+    if (file >= 0)
+        close(file);
+    if (is_due)
+        append_counters(trace->path, &watch->feeds, watch->size_cap);
+    watch->has_served |= is_due;
+    return is_due;
 }
 
 static void serve_traces(Watch *watch, bool is_the_end)
@@ -100,8 +105,7 @@ static void serve_traces(Watch *watch, bool is_the_end)
     if (watch->list)
         read_paths(watch, watch->list);
     for (Unfinished **link = &watch->unfinished, *trace; (trace = *link);)
-        if (is_the_end || has_finished(trace)) {
-            append_counters(trace->path, &watch->feeds, watch->size_cap);
+        if (serve_trace(watch, trace, is_the_end)) {
             *link = trace->next;
             free(trace->path);
             free(trace);
@@ -113,7 +117,7 @@ static void serve_traces(Watch *watch, bool is_the_end)
 /* The GPUs are left alone before a delay can have ended, and once every process has had its window. */
 static bool wants_samples(const Watch *watch)
 {
-    bool is_over = watch->has_one_window && watch->has_seen_a_trace && !watch->unfinished;
+    bool is_over = watch->has_one_window && watch->has_served && !watch->unfinished;
     return clock_read(CLOCK_MONOTONIC) + WAKE_EARLY_S * SECOND >= watch->wake_time && !is_over;
 }
 
@@ -122,9 +126,9 @@ static int serve(uint64_t interval, const char *program, const char *list)
     static Watch watch;
     uint64_t kept = setting("CCSHIM_KEEP_LAST", setting_parse_time, UINT64_MAX);
     watch.list = *list ? fopen(list, "rbe") : NULL;
-    watch.size_cap = setting("CCSHIM_MAX_SIZE", setting_parse_size, UINT64_MAX);
-    watch.has_one_window =
-        setting("CCSHIM_DURATION", setting_parse_time, 0) && kept == UINT64_MAX && !variable_is_on("CCSHIM_STANDBY");
+    /* A ring's cap is on its memory. */
+    watch.size_cap = kept == UINT64_MAX ? setting("CCSHIM_MAX_SIZE", setting_parse_size, UINT64_MAX) : UINT64_MAX;
+    watch.has_one_window = setting("CCSHIM_DURATION", setting_parse_time, 0) > 0;
     feeds_start(&watch.feeds, program, interval, kept);
     if (!watch.feeds.count)
         say("no counters: %s", watch.feeds.refusal.text);
@@ -142,6 +146,16 @@ static int serve(uint64_t interval, const char *program, const char *list)
     serve_traces(&watch, true);
     tell_refusals(&watch);
     feeds_stop(&watch.feeds);
+    unlink(list); /* ccshim may have been killed */
+    return 0;
+}
+
+static int await(void)
+{
+    char *path = NULL;
+    for (size_t size = 0; getdelim(&path, &size, '\0', stdin) > 0;)
+        append_await(path);
+    free(path);
     return 0;
 }
 
@@ -174,6 +188,8 @@ int main(int argc, char **argv)
     unsetenv("CUDA_INJECTION64_PATH");
     if (argc == 2 && strcmp(argv[1], "--check") == 0)
         return check();
+    if (argc == 2 && strcmp(argv[1], "--await") == 0)
+        return await();
     uint64_t interval = argc == 4 ? strtoull(argv[1], NULL, 10) : 0;
     if (interval < COUNTERS_MIN_INTERVAL_NS || interval > COUNTERS_MAX_INTERVAL_NS) {
         say(COUNTERS_PROGRAM " is not to be run by hand. Use: ccshim run --counters");

@@ -4,6 +4,7 @@
 #include "write/descriptors.h"
 #include "write/process.h"
 
+#include <ccshim/counters.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -113,6 +114,26 @@ static void create_file(void *context)
     was_renamed = file >= 0 && strcmp(path, context) != 0;
 }
 
+/* `context` is the list's path. Leaves errno at 0 if all went well. */
+static void add_to_list(void *context)
+{
+    int list = open(context, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int error = list < 0 || write(list, absolute_path, strlen(absolute_path) + 1) < 0 ? errno : 0;
+    if (list >= 0)
+        close(list);
+    errno = error;
+}
+
+static void announce_in(const char *variable)
+{
+    char *list_path = getenv(variable);
+    if (!list_path)
+        return;
+    descriptors_run(add_to_list, list_path);
+    if (errno && errno != ENOENT) /* it has ended, and this process outlives it */
+        say("cannot tell `ccshim run` of %s: %s", absolute_path, strerror(errno));
+}
+
 bool trace_file_create(Order *order)
 {
     is_users_name = choose_path(order->output, wanted_path);
@@ -126,6 +147,7 @@ bool trace_file_create(Order *order)
     }
     memcpy(order->path, absolute_path, sizeof order->path);
     order->has_path = true;
+    announce_in(COUNTERS_LIST);
     return true;
 }
 
@@ -178,24 +200,9 @@ void trace_file_close(void)
     descriptors_run(close_file, NULL);
 }
 
-/* `context` is the list's path. Leaves errno at 0 if all went well. */
-static void add_to_list(void *context)
-{
-    int list = open(context, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    int error = list < 0 || write(list, absolute_path, strlen(absolute_path) + 1) < 0 ? errno : 0;
-    if (list >= 0)
-        close(list);
-    errno = error;
-}
-
 void trace_file_announce(void)
 {
-    char *list_path = getenv("CCSHIM_TRACE_LIST");
-    if (!list_path)
-        return;
-    descriptors_run(add_to_list, list_path);
-    if (errno && errno != ENOENT) /* it has ended, and this process outlives it */
-        say("cannot tell `ccshim run` of %s: %s", absolute_path, strerror(errno));
+    announce_in("CCSHIM_TRACE_LIST");
 }
 
 const char *trace_file_name_taken(void)

@@ -12,7 +12,7 @@ import unittest
 
 import cctrace
 from builder import USES, TraceTest
-from product import BUILD, CCSHIM, ROOT, report
+from product import BUILD, CCSHIM, ROOT, SHIM, report
 from stand_in import APP, STAND_IN, STATUS, ShimTest
 
 DRIVER = BUILD / "tests/counters/libcuda.so.1"
@@ -37,8 +37,9 @@ def write(name="a.cctrace", more=b""):
     cctrace.write(name + ".plain", trace.tables)
     with open(name, "wb") as file, open(name + ".plain", "rb") as plain:
         file.write(plain.read() + more)
-    with open(os.environ["CCSHIM_TRACE_LIST"], "a") as listing:
-        listing.write(os.path.abspath(name) + "\\0")
+    for variable in ("CCSHIM_TRACE_LIST", "CCSHIM_COUNTERS_LIST"):
+        with open(os.environ.get(variable, os.devnull), "a") as listing:
+            listing.write(os.path.abspath(name) + "\\0")
 def until(condition):
     limit = time.monotonic() + 30
     while not condition():
@@ -67,7 +68,8 @@ class CountersTest(TraceTest):
 
     def start(self, *arguments, **variables):
         options = {"cwd": self.folder, "env": {**self.variables, **variables}, "text": True, "start_new_session": True}
-        return subprocess.Popen([CCSHIM, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen([CCSHIM, *arguments], **pipes, **options)
 
     def start_script(self, script, *options, **variables):
         program = ["env", "LD_PRELOAD=", sys.executable, "-c", PROGRAM + script, self.uuid]
@@ -286,12 +288,73 @@ class CountersRefused(CountersTest):
         self.uuid = "f" * 30
         self.assert_refused("could not see this GPU")
 
+    def test_doctor_tries_them(self):
+        def verdict(**variables):
+            lines = self.start("doctor", **variables).communicate(timeout=60)[0].splitlines()
+            return "\n".join(line for line in lines if line[8:].startswith("counters"))
+
+        self.assertRegex(verdict(STAND_IN_GPUS="2"), "^ok .*GPU 0 gives 12 of 12\nok .*GPU 1 gives 12 of 12$")
+        self.assertRegex(verdict(STAND_IN_ERROR="35"), "^note .*will give none. GPU 0: .*CAP_PERFMON")
+
     def test_the_real_shims_trace_takes_the_reason(self):
         program = ["env", f"CCSHIM_CUPTI={STAND_IN}", "LD_LIBRARY_PATH=", APP, "start", "launch=5"]
         self.finish(self.start("run", "--counters", "-o", "a.cctrace", "--", *program, STAND_IN_GPUS="0"), STATUS)
         result = report(self.folder / "a.cctrace")
         self.assertEqual((result["complete"], len(result["kernels"])), (True, 5))
         self.assertIn("no GPU", cctrace.read(self.folder / "a.cctrace")["counting"][0]["refusal"])
+
+
+class CountersOnRequest(CountersTest):
+    """With the real shim, whose stand-in's GPU has a UUID of zeros."""
+
+    def start_app(self, *options):
+        self.variables["STAND_IN_SEED"] = "0"
+        program = ["env", f"CCSHIM_CUPTI={STAND_IN}", "LD_LIBRARY_PATH=", f"APP_SHIM={SHIM}", APP, "obey"]
+        app = self.start("run", "--report=none", "-o", "run.cctrace", *options, "--", *program)
+        self.addCleanup(app.kill)
+        self.tell(app, "start" if "--standby" in options else "start device")
+        return app
+
+    def tell(self, app, steps):
+        for step in steps.split():
+            print(step, file=app.stdin, flush=True)
+            self.assertEqual(app.stdout.readline(), "ok\n")
+
+    def record(self, app, *options):
+        """Returns its standard error, and the counters, which its own report must have had."""
+        process = self.start("record", str(app.pid), "-o", "asked.cctrace", *options)
+        text, errors = process.communicate(timeout=60)
+        self.assertEqual(process.returncode, 0, errors)
+        self.assertIn("by hardware counters", text)
+        return errors, self.counters("asked.cctrace")
+
+    def counters(self, name):
+        result = report(self.folder / name)
+        self.assertTrue(result["complete"], result["warnings"])
+        return result["devices"][0]["counters"]
+
+    def test_record_samples_for_its_window(self):
+        app = self.start_app("--standby")
+        self.tell(app, "background=1")
+        self.assertGreater(self.record(app, "--duration=500ms", "--counters")[1]["samples"], 0)
+        self.finish(app, STATUS)
+
+    def test_every_trace_of_a_ring_gets_those_of_the_run(self):
+        app = self.start_app("--keep-last=1h", "--on-stall=1s", "--counters")
+        self.tell(app, "launch=5 sleep=1500 background=1")
+        self.await_file("run.stall1.cctrace")
+        self.assertGreater(self.record(app)[1]["samples"], 1000)
+        self.finish(app, STATUS)
+        for name in ("run.stall1.cctrace", "run.cctrace"):
+            self.assertGreater(self.counters(name)["samples"], 1000)
+
+    def test_a_ring_that_was_not_sampled_says_what_it_lacks(self):
+        app = self.start_app("--keep-last=1h")
+        self.tell(app, "launch=5 sleep=300 background=1")
+        errors, counters = self.record(app, "--duration=500ms", "--counters")
+        self.assertIn("the time that was kept has no counters", errors)
+        self.assertGreater(counters["lost"], 250)
+        self.finish(app, STATUS)
 
 
 class SharedCounters(CountersTest):

@@ -104,13 +104,13 @@ static int reap(Counters *counters)
 
 #define NO_START "the sampler crashed, or did not start in a minute. Check nvidia-smi, then try another CCSHIM_CUPTI."
 
-void counters_start(Counters *counters, const char *program, const char *list_path)
+void counters_start(Counters *counters, const char *program)
 {
     if (!counters->interval)
         return;
     char *interval = memory_printf("%" PRIu64, counters->interval), *located = program ? locate(program) : NULL;
-    const char *error =
-        spawn(counters, (char *[]){NULL, interval, located ? located : "", list_path ? (char *)list_path : "", NULL});
+    const char *error = spawn(counters, (char *[]){NULL, interval, located ? located : "",
+                                                   counters->list_path ? counters->list_path : "", NULL});
     if (!error && !(has_news(counters, START_LIMIT_S * MS_PER_S) && read(counters->socket, (char[1]){0}, 1) == 1)) {
         kill(counters->sampler, SIGKILL);
         reap(counters);
@@ -122,6 +122,23 @@ void counters_start(Counters *counters, const char *program, const char *list_pa
     free(interval);
 }
 
+void counters_start_for_child(Counters *counters, const char *program)
+{
+    if (!counters->interval)
+        return;
+    counters->list_path = memory_scratch_name();
+    int list = mkstemp(counters->list_path);
+    if (list < 0) {
+        cli_fail("no counters: cannot create %s: %s. Set TMPDIR to a folder you can write to.", counters->list_path,
+                 strerror(errno));
+    } else {
+        close(list);
+        counters_start(counters, program);
+    }
+    if (counters->sampler)
+        setenv(COUNTERS_LIST, counters->list_path, 1);
+}
+
 /* Where signals are blocked, as they are once a program has run. */
 static bool is_asked_to_stop(void)
 {
@@ -129,10 +146,8 @@ static bool is_asked_to_stop(void)
     return sigpending(&pending) == 0 && (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
 }
 
-void counters_finish(Counters *counters, const Paths *more)
+static void await_sampler(Counters *counters, const Paths *more)
 {
-    if (!counters->sampler)
-        return;
     for (size_t i = 0; more && i < more->count; i++)
         send(counters->socket, more->items[i], strlen(more->items[i]) + 1, MSG_NOSIGNAL);
     shutdown(counters->socket, SHUT_WR);
@@ -143,6 +158,23 @@ void counters_finish(Counters *counters, const Paths *more)
     if (number)
         cli_fail("the sampler of counters was ended by signal %d (%s), so traces may lack them", number,
                  strsignal(number));
+}
+
+void counters_finish(Counters *counters, const Paths *more)
+{
+    if (counters->sampler)
+        await_sampler(counters, more);
+    if (counters->list_path)
+        unlink(counters->list_path);
+    free(counters->list_path);
+    counters->list_path = NULL;
+}
+
+void counters_await(const Paths *traces)
+{
+    Counters counters = {0};
+    if (!spawn(&counters, (char *[]){NULL, "--await", NULL}))
+        await_sampler(&counters, traces);
 }
 
 void counters_check(void (*tell)(bool works, const char *line))

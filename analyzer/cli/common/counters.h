@@ -19,17 +19,22 @@ typedef struct {
     uint64_t interval; /* nanoseconds */
     pid_t sampler;
     int socket;
+    char *list_path;
 } Counters;
 
 /* For --counters, with NULL, and for --counters-interval. Returns 0, or the exit status after saying what is wrong. */
 int counters_ask(Counters *counters, const char *interval);
 
-/* Returns once the GPUs are sampled. `program` is the one to be recorded, and `list_path` is CCSHIM_TRACE_LIST, whose
- * traces get their counters as they finish. Either may be NULL. */
-void counters_start(Counters *counters, const char *program, const char *list_path);
+/* Both return once the GPUs are sampled. `program` is the one to be recorded, and may be NULL. The first is for one
+ * that we then start, and whose traces get their counters as they finish. */
+void counters_start_for_child(Counters *counters, const char *program);
+void counters_start(Counters *counters, const char *program);
 
-/* Returns once the listed traces have their counters, and so do those in `more`, which may be NULL. */
+/* Returns once the child's traces have their counters, and so do those in `more`, which may be NULL. */
 void counters_finish(Counters *counters, const Paths *more);
+
+/* Waits for the `ccshim run --counters` that started their processes to serve those traces. */
+void counters_await(const Paths *traces);
 
 /* Tries every GPU, and gives `tell` a line about each. */
 void counters_check(void (*tell)(bool works, const char *line));

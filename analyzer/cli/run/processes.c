@@ -121,3 +121,16 @@ bool processes_has_variable(pid_t pid, const char *name)
 {
     return has_entry(pid, "environ", '\0', switches_on, name);
 }
+
+char *processes_program(pid_t pid)
+{
+    FILE *words = open_file_of(pid, "cmdline");
+    char *program = NULL;
+    if (words && getdelim(&program, &(size_t){0}, '\0', words) <= 0) {
+        free(program);
+        program = NULL;
+    }
+    if (words)
+        fclose(words);
+    return program;
+}

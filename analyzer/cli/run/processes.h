@@ -24,6 +24,9 @@ uint64_t processes_namespace(pid_t pid, const char *kind);
 /* Whether it has mapped a file whose path holds that text. */
 bool processes_maps(pid_t pid, const char *text);
 
+/* The first word of its command line, or NULL. The caller frees it. */
+char *processes_program(pid_t pid);
+
 /* Whether it was started with that variable set to anything but "" or "0". */
 bool processes_has_variable(pid_t pid, const char *name);
 

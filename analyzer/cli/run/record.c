@@ -1,14 +1,18 @@
+#include "cli/common/counters.h"
 #include "cli/common/input.h"
 #include "cli/run/destination.h"
+#include "cli/run/processes.h"
 #include "cli/run/requests.h"
 
+#include <ccshim/counters.h>
 #include <ccshim/settings.h>
 #include <getopt.h>
 
 enum {
     OPTION_DURATION = OPTION_FIRST_FREE,
     OPTION_MAX_SIZE,
-    OPTION_REPORT
+    OPTION_REPORT,
+    OPTION_COUNTERS
 };
 
 static int set_output(Request *request, const char *output)
@@ -29,8 +33,29 @@ static int find_targets(Targets *targets, char **words)
     return status;
 }
 
-static int record_and_report(Targets *targets, const Request *request, const Destination *destination)
+static bool all_have(const Targets *targets, const char *variable)
 {
+    FOR_EACH (target, *targets)
+        if (!processes_has_variable(target->pid, variable))
+            return false;
+    return true;
+}
+
+static void start_counters(Counters *counters, const Targets *targets)
+{
+    if (counters->interval && all_have(targets, "CCSHIM_KEEP_LAST"))
+        cli_warn("the time that was kept has no counters. For those, start the program with ccshim run --counters.");
+    char *program = processes_program(targets->items[0].pid);
+    counters_start(counters, program);
+    free(program);
+}
+
+static int record_and_report(Targets *targets, const Request *request, const Destination *destination,
+                             Counters *counters)
+{
+    bool are_sampled = all_have(targets, COUNTERS_LIST);
+    if (!are_sampled)
+        start_counters(counters, targets);
     requests_make(targets, request);
     Paths traces = {0};
     int status = 0;
@@ -39,6 +64,9 @@ static int record_and_report(Targets *targets, const Request *request, const Des
             ARRAY_ADD(traces, memory_printf("%s", target->path));
         status = target->has_failed ? EXIT_BAD_INPUT : status;
     }
+    counters_finish(counters, &traces);
+    if (are_sampled)
+        counters_await(&traces);
     int reported = traces.count ? destination_report(destination, &traces, false) : 0;
     paths_free(&traces);
     return status ? status : reported;
@@ -50,10 +78,13 @@ static int record(int argc, char **argv)
                                             {"duration", required_argument, NULL, OPTION_DURATION},
                                             {"max-size", required_argument, NULL, OPTION_MAX_SIZE},
                                             {"report", required_argument, NULL, OPTION_REPORT},
+                                            {"counters", no_argument, NULL, OPTION_COUNTERS},
+                                            {"counters-interval", required_argument, NULL, OPTION_COUNTERS},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     Request request = {.version = REQUEST_VERSION, .duration = REQUEST_DEFAULT, .size_cap = REQUEST_DEFAULT};
     const char *output = "", *report = "stdout";
+    Counters counters = {0};
     for (int option; (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
         if (option == 'h')
             return cli_help(&record_verb);
@@ -61,6 +92,10 @@ static int record(int argc, char **argv)
             return cli_fail("'%s' is not " SETTING_TIME_EXAMPLES, optarg);
         if (option == OPTION_MAX_SIZE && !setting_parse_size(optarg, &request.size_cap))
             return cli_fail("'%s' is not " SETTING_SIZE_EXAMPLES, optarg);
+        if (option == OPTION_MAX_SIZE) /* for the sampler of counters */
+            setenv("CCSHIM_MAX_SIZE", optarg, 1);
+        if (option == OPTION_COUNTERS && counters_ask(&counters, optarg))
+            return EXIT_BAD_INPUT;
         if (option == '?' || option == ':')
             return cli_bad_option(option, argv);
         output = option == 'o' ? optarg : output;
@@ -74,7 +109,7 @@ static int record(int argc, char **argv)
     Targets targets = {0};
     int status = find_targets(&targets, argv + optind);
     if (!status)
-        status = record_and_report(&targets, &request, &destination);
+        status = record_and_report(&targets, &request, &destination, &counters);
     requests_free(&targets);
     return status;
 }
@@ -88,6 +123,6 @@ const Verb record_verb = {
     "  -o, --output PATH   a folder, or a file name that may hold %p (pid), %h (host) and %r (rank);\n"
     "                      by default ccshim.PROGRAM.PID.cctrace, here. The process itself writes it\n"
     "  --report WHERE      stdout (the default), stderr, none, or a file\n"
-    "  --max-size SIZE     stop before a trace passes this size, such as 100MB\n"
+    "  --max-size SIZE     stop before a trace passes this size, such as 100MB\n" COUNTERS_HELP
     "\nExample: ccshim record $(pgrep -o torchrun) --duration 5s -o traces/\n",
     record};

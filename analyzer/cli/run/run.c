@@ -128,7 +128,7 @@ static int record_and_report(Recording *recording)
     int list = mkstemp(list_path), status;
     if (list >= 0) {
         close(list);
-        counters_start(&recording->counters, recording->command[0], list_path);
+        counters_start_for_child(&recording->counters, recording->command[0]);
         preload(shim);
         anchor("CCSHIM_OUTPUT", true);
         anchor("CCSHIM_CUPTI", false);
