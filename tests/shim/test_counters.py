@@ -331,7 +331,8 @@ class CountersOnRequest(CountersTest):
     def counters(self, name):
         result = report(self.folder / name)
         self.assertTrue(result["complete"], result["warnings"])
-        return result["devices"][0]["counters"]
+        trace = cctrace.read(self.folder / name)
+        return {"samples": len(trace["counter"]), "lost": trace["counting"][0]["lost"]}
 
     def test_record_samples_for_its_window(self):
         app = self.start_app("--standby")
