@@ -4,6 +4,7 @@ TREE = $(DESTDIR)$(PREFIX)
 MANUAL_PAGE := $(BUILD)/man/ccshim.1
 # Each is a source, a colon, and its place in the tree.
 SHARED_FILES := $(MANUAL_PAGE):share/man/man1/ccshim.1 \
+    include/ccshim/record.h:include/ccshim/record.h \
     scripts/completion/ccshim.bash:share/bash-completion/completions/ccshim \
     scripts/completion/_ccshim:share/zsh/site-functions/_ccshim \
     $(foreach file,LICENSE README.md $(wildcard docs/*.md docs/*.png),$(file):share/doc/ccshim/$(file))
@@ -23,7 +24,7 @@ install: all $(MANUAL_PAGE)
 uninstall:
 	rm -f "$(TREE)/bin/ccshim" "$(TREE)/lib/libccshim.so"
 	@for file in $(SHARED_FILES); do rm -f "$(TREE)/$${file#*:}"; done
-	@for folder in "$(TREE)"/share/doc/ccshim/docs "$(TREE)"/share/doc/ccshim; do \
+	@for folder in "$(TREE)"/share/doc/ccshim/docs "$(TREE)"/share/doc/ccshim "$(TREE)"/include/ccshim; do \
 	    [ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done
 
 dist: $(BUILD)/tools/bin/pip

@@ -16,7 +16,7 @@ test: test-plain
 # Without address randomisation, which the sanitizer cannot follow on newer kernels.
 test-threads: all $(SYNTHETIC) $(SHIM_TEST_APP)
 	@CCSHIM_BUILD=$(BUILD) $$(setarch -R true 2>/dev/null && echo setarch -R) $(PYTHON) tests/run.py \
-	    AnalyzerThreads _64_threads SampledThreads SharedCounters
+	    AnalyzerThreads _64_threads beside_busy_threads SampledThreads SharedCounters
 
 test-plain: all $(SYNTHETIC) $(UNIT_TESTS) $(SHIM_TEST_APP)
 	@for test in $(UNIT_TESTS); do $$test || exit 1; done
