@@ -27,8 +27,14 @@ the steady part such as 30%. *ccshim* _VERB_ *--help* describes each option.
 
 # VERBS
 
-*run* [*--output* _PATH_] [*--report* _WHERE_] [*--delay* _TIME_] [*--duration* _TIME_] [*--profiler-api*] [*--max-size* _SIZE_] [*--no-sampling*] [*--graphs* kernels|whole] *--* _PROGRAM_...
+*run* [*--output* _PATH_] [*--report* _WHERE_] [*--delay* _TIME_] [*--duration* _TIME_] [*--profiler-api*] [*--max-size* _SIZE_] [*--no-sampling*] [*--graphs* kernels|whole] [*--standby*] [*--keep-last* _TIME_ [*--on-stall* _TIME_] [*--max-files* _N_]] *--* _PROGRAM_...
 	Record the program and its children, and then report. _WHERE_ is stdout (the default), stderr, none or a file.
+	*--standby* records nothing until asked. *--keep-last* keeps only that much, in memory, and
+	writes it when asked, at exit, and after each stall; the traces of the latest _N_ stalls stay.
+
+*record* _PID_... [*--duration* _TIME_] [*--output* _PATH_] [*--report* _WHERE_] [*--max-size* _SIZE_]
+	Ask running programs and their children for a trace, and then report. They must
+	have been started with *--standby* or *--keep-last*. Ctrl-C ends the window early.
 
 *report* _TRACE_... [*--verbose*] [*--by* _PLACE_] [*--html* _FILE_] [*--json* [*--kernels*]]
 	Say how long a step takes, what to change, and what that wins. A folder of
@@ -100,6 +106,9 @@ the steady part such as 30%. *ccshim* _VERB_ *--help* describes each option.
 
 *CCSHIM_DELAY*, *CCSHIM_DURATION*, *CCSHIM_PROFILER_API*, *CCSHIM_MAX_SIZE*
 	Record a window, as the options of *run* do.
+
+*CCSHIM_STANDBY*=1, *CCSHIM_KEEP_LAST*, *CCSHIM_ON_STALL*, *CCSHIM_MAX_FILES*
+	Wait for *record*, as the options of *run* do. *CCSHIM_STANDBY*=0 keeps CUPTI on outside a window.
 
 *CCSHIM_SAMPLING*=0
 	Do not look at what threads do between their CUDA calls, as *run --no-sampling*.

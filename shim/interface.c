@@ -52,7 +52,8 @@ static int call(const char *(*function)(const char *), const char *path)
     }
     int saved_errno = errno;
     pthread_mutex_lock(&lock);
-    const char *failure = error = function(path);
+    const char *failure = function(path);
+    error = failure;
     pthread_mutex_unlock(&lock);
     errno = saved_errno;
     return failure ? -1 : 0;

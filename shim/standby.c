@@ -24,6 +24,7 @@ enum {
 };
 
 static Plan plan;
+static char own_output[PATH_MAX];
 static Order order = {.state = ORDER_DONE};
 static Bell listening, ordered;
 static _Atomic int listen_error;
@@ -81,7 +82,9 @@ static const char *take_request(int from)
     if (is_busy())
         return "not recording: the process is busy with another request. Ask again when that has ended.";
     request.output[sizeof request.output - 1] = '\0';
-    order_reset(&order, request.output);
+    order_reset(&order, request.is_default_output && *own_output ? own_output : request.output);
+    if (request.is_default_output && plan.keep_last) /* the plain name is for the trace at exit */
+        snprintf(order.tag, sizeof order.tag, ".asked");
     order.wants_past = true;
     order.duration = request.duration != REQUEST_DEFAULT ? request.duration
                      : plan.keep_last                    ? 0
@@ -185,6 +188,8 @@ static void *listen_for_requests(void *unused)
 void standby_start(const Plan *given)
 {
     plan = *given;
+    const char *output = getenv("CCSHIM_OUTPUT");
+    snprintf(own_output, sizeof own_output, "%s", output ? output : "");
     int error = own_thread_start(keep);
     if (!error)
         error = own_thread_start(listen_for_requests);

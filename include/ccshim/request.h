@@ -20,6 +20,7 @@ enum {
 typedef struct {
     uint64_t version;
     uint64_t duration, size_cap; /* nanoseconds and bytes, or REQUEST_DEFAULT */
+    uint64_t is_default_output;  /* 1 if the process's own CCSHIM_OUTPUT comes first */
     char output[PATH_MAX];       /* as CCSHIM_OUTPUT, and absolute */
 } Request;
 

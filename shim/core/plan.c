@@ -50,8 +50,11 @@ void order_reset(Order *order, const char *output)
 {
     snprintf(order->output, sizeof order->output, "%s", output ? output : "");
     order->tag[0] = order->path[0] = order->message[0] = '\0';
-    order->size_cap = order->duration = order->close_at = NO_LIMIT;
-    order->wants_past = order->is_requested = order->has_path = order->is_whole = false;
+    order->size_cap = order->duration = NO_LIMIT;
+    order->close_at = NO_LIMIT;
+    order->wants_past = order->is_requested = false;
+    order->has_path = false;
+    order->is_whole = false;
     order->state = ORDER_WAITING;
 }
 

@@ -124,7 +124,7 @@ static void begin_for_stall(const Stall *stall)
     of_stall.wants_past = true;
     of_stall.asked_at = clock_now();
     of_stall.duration = LONGEST_WAIT_MS * MILLISECOND;
-    char **place = &stall_paths[stall_count++ % plan.max_files];
+    char **place = &stall_paths[stall_count % plan.max_files];
     if (*place)
         unlink(*place);
     free(*place);
@@ -133,6 +133,7 @@ static void begin_for_stall(const Stall *stall)
         stalls_dismiss(clock_now());
         return;
     }
+    stall_count++;
     *place = strdup(of_stall.path);
     say("%s stalled for over %" PRIu64 " ms. Writing the time around that to %s", stall->call ? stall->call : "the GPU",
         plan.stall / MILLISECOND, trace_file_path());

@@ -28,10 +28,8 @@ static void forget(OpenRange *range)
     free(range);
 }
 
-static void remember(const Key *key, const uint64_t *row)
+static void remember(const Key *key, unsigned hash, const uint64_t *row)
 {
-    if (HASH_COUNT(ranges) == MAX_OPEN)
-        forget(ranges);
     const char *name = (const char *)(uintptr_t)row[CCT_RANGE_NAME];
     size_t size = strlen(name) + 1;
     OpenRange *range = malloc(sizeof *range + size);
@@ -40,7 +38,7 @@ static void remember(const Key *key, const uint64_t *row)
     range->key = *key;
     memcpy(range->row, row, sizeof range->row);
     range->row[CCT_RANGE_NAME] = row_text(memcpy(range->name, name, size));
-    HASH_ADD(hh, ranges, key, sizeof *key, range);
+    HASH_ADD_BYHASHVALUE(hh, ranges, key, sizeof *key, hash, range);
     if (!range->hh.tbl)
         free(range);
 }
@@ -49,14 +47,15 @@ void open_ranges_note(const uint64_t *row, RangeSink *sink)
 {
     bool is_nested = row[CCT_RANGE_ACTION] <= CCT_RANGE_POP;
     Key key = {is_nested ? row[CCT_RANGE_THREAD] : 0, is_nested ? row[CCT_RANGE_DOMAIN] : 0, row[CCT_RANGE_KEY]};
+    unsigned hash = (unsigned)((key.thread << 32 ^ key.domain ^ key.key) * 0x9e3779b97f4a7c15U >> 32);
     OpenRange *range;
-    HASH_FIND(hh, ranges, &key, sizeof key, range);
-    if (range && !range_row_opens(row))
-        sink(range->row, row);
-    if (range)
-        forget(range);
+    HASH_FIND_BYHASHVALUE(hh, ranges, &key, sizeof key, hash, range);
     if (range_row_opens(row))
-        remember(&key, row);
+        remember(&key, hash, row);
+    else if (range)
+        sink(range->row, row);
+    if (range || HASH_COUNT(ranges) > MAX_OPEN)
+        forget(range ? range : ranges);
 }
 
 void open_ranges_list(RangeSink *sink)

@@ -71,7 +71,9 @@ bool output_open(Order *ordered, uint64_t start)
         release();
         return false;
     }
-    written = rows_in_chunk = kernels_in_chunk = output_counts.kernels = output_counts.lost = 0;
+    written = rows_in_chunk = kernels_in_chunk = 0;
+    output_counts.kernels = 0;
+    output_counts.lost = 0;
     output_counts.failed = false;
     facts_begin_trace();
     held_begin_trace();

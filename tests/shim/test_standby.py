@@ -204,10 +204,12 @@ class Ring(RunningProgram):
     def test_the_last_seconds_are_written_on_request_and_at_exit(self):
         app = self.start("start launch=50 sleep=1100 launch=1")
         self.assertEqual(self.files(), [])
-        self.assertRegex(self.record(app.pid, "-o", "asked.cctrace").stdout, "^GPU 0 .* 1 kernel on 1 stream")
+        self.assertRegex(self.record(app.pid).stdout, "^GPU 0 .* 1 kernel on 1 stream")
         self.tell(app, "sleep=1100 launch=1 sleep=2500")  # time without work does not count
         self.assertRegex(self.finish(app)[0], "recorded 1 kernel.*ring.cctrace$")
-        self.assertEqual([self.kernels(name) for name in self.files()], [1, 1])
+        self.assertEqual(
+            {name: self.kernels(name) for name in self.files()}, {"ring.asked.cctrace": 1, "ring.cctrace": 1}
+        )
 
     def test_it_has_what_its_rows_need_from_long_before(self):
         early = "start device push event=2 graphs=3 replay=0 free=1 capture=1 sleep=2700 withhold=1 launch=1 sleep=100"

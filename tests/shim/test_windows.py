@@ -4,6 +4,8 @@ import cctrace
 from product import report
 from stand_in import APP, STATUS, ShimTest
 
+KERNELS = 10  # the kind of record
+
 
 class Windows(ShimTest):
     def recorded(self, *options_and_steps):
@@ -31,6 +33,26 @@ class Windows(ShimTest):
         whole = found["kernels"][-1]["end_ns"] - found["kernels"][0]["start_ns"]
         self.assertLess(found["devices"][0]["span_ns"], whole - 8 * 10**8)
         self.assertNotIn("host_gap", [kernel["cause"] for kernel in found["kernels"][::3]])
+
+    def test_cupti_rests_outside_a_window_and_keeps_what_that_needs(self):
+        steps = "start push event=2 graphs=1 launch=5 status sleep=3500 mark replay=0 pop"
+        lines = self.run_app(steps, CCSHIM_DELAY="3s", STAND_IN_LOG="1")
+        self.assertLess([line[:5] for line in lines].index("VmRSS"), lines.index(f"enable {KERNELS}"))
+        rows, found = cctrace.read(self.only_trace()), report(self.only_trace(), "--range", "outer")
+        self.assertEqual([call["value"] for call in rows["call"] if call["name"] == "cuEventCreate"], [2])
+        self.assertEqual((len(rows["edge"]), len(found["kernels"]), found["complete"]), (19, 20, True))
+
+    def test_it_rests_between_profiled_stretches_unless_told_not_to(self):
+        steps = "start profile=1 launch=2 profile=0 sleep=2500 launch=50 profile=1 launch=3 profile=0"
+        for standby, switches in {"": ["enable", "disable", "enable"], "0": ["enable"]}.items():
+            variables = {"CCSHIM_PROFILER_API": "1", "CCSHIM_OUTPUT": f"trace{standby}", "CCSHIM_STANDBY": standby}
+            lines = self.run_app(steps, STAND_IN_LOG="1", **variables)
+            self.assertEqual([line.split()[0] for line in lines if line.endswith(f"able {KERNELS}")], switches)
+            self.assertEqual(len(report(self.folder / f"trace{standby}")["kernels"]), 5)
+
+    def test_after_its_duration_cupti_is_left_to_other_tools(self):
+        lines = self.run_app("start launch=5 sleep=2500", CCSHIM_DURATION="1s", STAND_IN_LOG="1")
+        self.assertLess(lines.index(f"disable {KERNELS}"), lines.index("unsubscribe 0"))
 
     def test_a_size_cap(self):
         found = self.recorded("--max-size", "64KB", "start steady=2000")

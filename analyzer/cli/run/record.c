@@ -20,6 +20,7 @@ static int set_output(Request *request, const char *output)
     char *path = destination_anchor(output, true);
     bool fits = snprintf(request->output, sizeof request->output, "%s", path) < (int)sizeof request->output;
     free(path);
+    request->is_default_output = !*output;
     return fits ? 0 : cli_fail("the path of the output is too long");
 }
 
@@ -121,7 +122,7 @@ const Verb record_verb = {
     "ccshim run --standby or --keep-last; the latter adds the time that was kept. Ctrl-C ends the recording early.\n\n"
     "  --duration TIME     record for this long: by default 2s, and under --keep-last 0\n"
     "  -o, --output PATH   a folder, or a file name that may hold %p (pid), %h (host) and %r (rank);\n"
-    "                      by default ccshim.PROGRAM.PID.cctrace, here. The process itself writes it\n"
+    "                      by default the process's own -o, or else this folder. The process writes it\n"
     "  --report WHERE      stdout (the default), stderr, none, or a file\n"
     "  --max-size SIZE     stop before a trace passes this size, such as 100MB\n" COUNTERS_HELP
     "\nExample: ccshim record $(pgrep -o torchrun) --duration 5s -o traces/\n",
