@@ -19,6 +19,7 @@ from subjects import WINDOWS, Request, Subject, wait_until
 
 WINDOW_COUNT = 200
 TIME_LIMIT_S = 200  # for those windows
+PROFILER_WINDOWS = 10
 KERNELS_OF_A_ROUND = {"launched": 4, "in_old_graph": 8, "in_new_graph": 8}
 CAUSES_NOT_IN_THE_PROGRAM = {"default_stream", "event_wait", "host_function"}
 # What the scenes are made to wait for: the cause and the blocker.
@@ -31,7 +32,7 @@ SCENES = {
     "joined": ("graph_edge", "long_branch"),
 }
 ORDER_CAUSES = {"same_stream", "default_stream", "event_wait", "graph_edge"}
-EXIT_DELAYS_MS = [0, 4, 8, 12, 18, 25, 35, 50, 70, 100, 140, 200]
+EXIT_DELAYS_MS = [*range(3, 15), 18, 25, 50, 100, 200, 400]
 NOBODY = 65534
 MOST_GROWTH = 64 << 20  # bytes, from the 20th window to the last
 
@@ -43,12 +44,13 @@ def many_windows(subject, open_and_close):
         if time.monotonic() - began > TIME_LIMIT_S:
             break
         open_and_close(f"{number:03}.cctrace")
-        subject.notes["early" if number < 20 else "late"] = subject.resources()
+        if number % 20 == 19:
+            subject.notes.setdefault("resources", []).append(subject.resources())
 
 
 def by_request(subject):
     subject.run("8", "--standby")
-    many_windows(subject, partial(subject.record, duration="30ms"))
+    many_windows(subject, partial(subject.record, duration="20ms"))
 
 
 def by_function(subject):
@@ -177,7 +179,16 @@ def delay(subject):
 
 def profiler_api(subject):
     subject.run("scenes", "--profiler-api", "-o", "window.cctrace")
-    subject.do(*["stall 1", "profiler on", "rounds 6", "profiler off"] * 2, "stall 1")
+    for _ in range(4):
+        subject.do("stall 1", "profiler on", "rounds 4", "profiler off")
+        time.sleep(1.5)  # until CUPTI rests
+
+
+def profiler_api_under_threads(subject):
+    subject.run("8", "--profiler-api", "-o", "window.cctrace")
+    for _ in range(PROFILER_WINDOWS):
+        subject.do("profiler on", "rounds 2", "profiler off")
+        time.sleep(1.5)
 
 
 def ring(subject):
@@ -213,6 +224,8 @@ def sensible(trace, complete=True):
     names = Counter(kernel["name"] for kernel in found["kernels"])
     assert complete in (None, found["complete"]), (trace.name, found["warnings"])
     assert set(names) <= set(KERNELS_OF_A_ROUND), (trace.name, names)
+    ids = [kernel["correlation"] for kernel in found["kernels"] if kernel["name"] == "launched"]
+    assert len(ids) == len(set(ids)), f"{trace.name}: launches share a correlation id"
     sure = [kernel for kernel in found["kernels"] if kernel["confidence"] != "inferred"]
     wrong = [kernel for kernel in sure if kernel["cause"] in CAUSES_NOT_IN_THE_PROGRAM]
     assert not wrong, (trace.name, wrong[0])
@@ -240,7 +253,7 @@ def judge_many_windows(folder, kernels_of):
     kernels = [kernels_of(notes, trace) for trace in traces]
     assert len(traces) == WINDOW_COUNT, f"{len(traces)} windows in {notes['seconds']:.0f} s"
     assert sum(map(bool, kernels)) >= WINDOW_COUNT * 0.9, kernels  # another process may have the GPU for a window
-    early, late = notes["early"], notes["late"]
+    early, *_, late = notes["resources"]
     assert late["resident"] - early["resident"] < MOST_GROWTH, (early, late)
     assert late["fd"] <= early["fd"] + 2 and late["task"] <= early["task"] + 2, (early, late)  # one may be closing
     assert not notes["cupti before"]
@@ -333,6 +346,11 @@ def judge_scenes(folder, may_infer=True):
     return f"inferred: {', '.join(inferred) or 'none'}"
 
 
+def judge_profiler_api_under_threads(folder):
+    notes_of(folder)
+    return f"{has_rounds(folder / 'window.cctrace', 8 * PROFILER_WINDOWS)} kernels"
+
+
 def judge_ring(folder):
     verdicts = judge_scenes(folder)
     for name in ("window.cctrace", "exit.cctrace"):
@@ -365,6 +383,7 @@ CASES = {
     "verdicts from C": (scenes_by_function, judge_scenes),
     "verdicts with --delay": (delay, judge_scenes),
     "verdicts with --profiler-api": (profiler_api, judge_scenes),
+    "--profiler-api under threads": (profiler_api_under_threads, judge_profiler_api_under_threads),
     "--keep-last, on request and at exit": (ring, judge_ring),
     "--on-stall": (stall, judge_stall),
 }

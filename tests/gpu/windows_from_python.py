@@ -10,6 +10,7 @@ from product import ROOT
 from runs import Run
 
 PLANS = ["train,train,profile", "record,record,profile", "profile,record,profile"]
+PLANS += ["ask_for_teardown,record,profile,pause,record,profile,pause,record"]
 CELLS = [
     "import ccshim, pandas, torch\nx = torch.zeros(1000, device='cuda').add_(1)",
     "with ccshim.record('step.cctrace'):\n    for _ in range(20):\n        x.add_(1)\n        x[0].item()",
@@ -34,7 +35,7 @@ def results_of(run):
 
 
 def windows_hold_the_steps(run):
-    (*_, profiled, loss), (*windows, _, recorded_loss), _ = results_of(run)
+    (*_, profiled, loss), (*windows, _, recorded_loss), *_ = results_of(run)
     for window in windows:
         assert window["complete"] and window["kernels"] == window["in ranges"] == profiled["kernels"], (
             window,
@@ -46,14 +47,21 @@ def windows_hold_the_steps(run):
 
 
 def profiler_follows_a_window(run):
-    alone, after, _ = results_of(run)
+    alone, after, *_ = results_of(run)
     assert after[2] == alone[2] and alone[2]["kernels"] > 0, (after[2], alone[2])
 
 
 def window_after_the_profiler_is_refused(run):
-    alone, _, (before, refusal, after, loss) = results_of(run)
+    alone, _, (before, refusal, after, loss), _ = results_of(run)
     assert "torch.profiler" in refusal and [before, after, loss] == [alone[2], *alone[2:]], (refusal, before, after)
     return refusal
+
+
+def teardown_allows_any_order(run):
+    alone, *_, in_turns = results_of(run)
+    counts = [result["kernels"] if isinstance(result, dict) else result for result in in_turns[:-1] if result]
+    assert counts == [alone[2]["kernels"]] * 5, counts
+    assert all(result.get("complete", True) for result in in_turns[:-1] if result), in_turns
 
 
 def notebook_shows_the_page(run):
@@ -69,4 +77,5 @@ def checks(folder):
     yield "PyTorch, from Python", partial(windows_hold_the_steps, Run(folder / "torch"))
     yield "torch.profiler after a window", partial(profiler_follows_a_window, Run(folder / "torch"))
     yield "a window after torch.profiler", partial(window_after_the_profiler_is_refused, Run(folder / "torch"))
+    yield "in turns, with TEARDOWN_CUPTI=1", partial(teardown_allows_any_order, Run(folder / "torch"))
     yield "a Jupyter kernel", partial(notebook_shows_the_page, Run(folder / "notebook"))

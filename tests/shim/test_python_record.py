@@ -1,6 +1,7 @@
 """ccshim.record(), with nothing preloaded: in each version of Python, and in a Jupyter kernel."""
 
 import json
+import re
 import subprocess
 import textwrap
 import unittest
@@ -82,7 +83,7 @@ class PythonRecord:
         source = "import sys; print(refusal('a.cctrace')); sys.modules['torch'] = sys; print(refusal('a.cctrace'))"
         plain, with_torch = self.script(source, STAND_IN_SUBSCRIBE="39").splitlines()
         self.assertIn("holds CUPTI", plain)
-        self.assertRegex(with_torch, "torch.profiler.*Record before it runs")
+        self.assertRegex(with_torch, "torch.profiler.*TEARDOWN_CUPTI=1")
         self.assertEqual(self.files(), [])
 
     def test_a_child_that_leaves_the_block_leaves_the_window_open(self):
@@ -128,6 +129,13 @@ class Notebook(PackageTest):
         self.assertIn("30 kernels", again["text/plain"])
         self.assertEqual(printed, {"stdout": again["text/plain"] + "\n"})
         self.assertEqual(counted, {"stdout": "{'empty': 30}\n"})
+
+    def test_a_finding_names_its_cell(self):
+        loop = "for _ in range(20): cuda.stand_in_launch(); cuda.stand_in_free(5000)"
+        _, shown = self.run_cells(f"with ccshim.record('a.cctrace'):\n    {loop}", "ccshim.report('a.cctrace')")
+        (name,) = set(re.findall(r"(\d+\.py):2", shown["text/plain"]))
+        for kind in ("text/plain", "text/html"):
+            self.assertTrue(shown[kind].endswith(f"{name} is cell In[2]."), shown[kind][-100:])
 
     @unittest.skipIf(browser.MISSING, browser.MISSING)
     def test_the_page_draws_in_its_frame_and_names_stay_text(self):

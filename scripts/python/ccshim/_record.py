@@ -15,8 +15,8 @@ from ._product import Error, library
 
 EXTENSION = ".cctrace"
 AFTER_TORCH_PROFILER = (
-    " If torch.profiler has run in this process, that is the one: it keeps CUPTI until the process ends."
-    " Record before it runs, or give its exported trace to ccshim.report()."
+    " Once torch.profiler has run, it keeps CUPTI until the process ends. Record before it, set TEARDOWN_CUPTI=1"
+    " before it, or give its exported trace to ccshim.report()."
 )
 
 

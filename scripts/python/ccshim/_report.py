@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import html
 import json
+import linecache
 import os
 import subprocess
 import sys
@@ -28,6 +29,14 @@ def identify(paths: list[Path]) -> list[tuple[int, int, int]] | None:
         return None
 
 
+def name_cells(text: str) -> str:
+    """A Jupyter kernel gives each cell's code a file name that is a hash. Says which cell each in `text` is."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    label = getattr(getattr(shell, "compile", None), "format_code_name", lambda _: None)
+    cells = {Path(file).name: cell[1] for file in list(linecache.cache) if (cell := label(file))}
+    return " ".join(f"{name} is cell {cell}." for name, cell in cells.items() if f"{name}:" in text)
+
+
 class Report:
     """What `report` returns. It prints as the command's text, and a notebook shows it as the page."""
 
@@ -35,7 +44,8 @@ class Report:
         self._paths, self._options, self._identity = paths, options, identify(paths)
         printed = self._run()
         sys.stderr.write(printed.stderr)
-        self._text = printed.stdout.rstrip("\n")
+        self._cells = name_cells(printed.stdout)
+        self._text = f"{printed.stdout}{self._cells}".rstrip("\n")
         self.json: dict[str, Any] = json.loads(self._run("--json").stdout)
         self.findings: list[dict[str, Any]] = self.json["findings"]
 
@@ -58,7 +68,7 @@ class Report:
         return self._text
 
     def _repr_html_(self) -> str:
-        return FRAME.format(html.escape(self.html))
+        return FRAME.format(html.escape(self.html)) + html.escape(self._cells)
 
     @functools.cached_property
     def _operations(self) -> dict[str, list[dict[str, Any]]]:

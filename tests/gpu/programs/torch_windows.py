@@ -6,6 +6,7 @@ Each process writes ARGUMENT.json: what came of each thing, and then the loss, w
 import json
 import os
 import sys
+import time
 from pathlib import Path
 
 os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # a process that has started CUDA cannot fork
@@ -49,6 +50,14 @@ class Training:
         files = sorted({Path(kernel["site"]["file"] or "").name for kernel in whole.kernels if "site" in kernel})
         counts = {"kernels": len(whole.kernels), "in ranges": len(steps.kernels)}
         return {**counts, "complete": whole.json["complete"], "files": files, "text": str(whole)}
+
+    def ask_for_teardown(self):
+        os.environ["TEARDOWN_CUPTI"] = "1"
+
+    def pause(self):
+        """The teardown is prepared on a thread, and happens in the next CUDA call."""
+        time.sleep(0.5)
+        torch.cuda.synchronize()
 
     def profile(self):
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:

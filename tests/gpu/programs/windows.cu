@@ -2,7 +2,9 @@
 // line of input with one line; see obey(). Its last line is "rounds N wrong N".
 #include "../../../samples/sample.cuh"
 
+#include <csignal>
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <iostream>
 #include <string>
 #include <sys/wait.h>
@@ -208,6 +210,14 @@ static std::string obey(const std::string &verb, const std::string &argument, in
     return "ok";
 }
 
+static void show_crash(int number)
+{
+    void *frames[64];
+    backtrace_symbols_fd(frames, backtrace(frames, std::size(frames)), STDERR_FILENO);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
 int main(int argc, char **argv)
 {
     bool scenes = argc == 2 && !strcmp(argv[1], "scenes");
@@ -216,6 +226,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "usage: %s THREADS|scenes\n", argv[0]);
         return 2;
     }
+    signal(SIGSEGV, show_crash);
     setenv("CUDA_MODULE_LOADING", "EAGER", 1);
     CHECK(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync)); // many copies run at once
     std::vector<std::thread> workers;
