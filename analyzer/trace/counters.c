@@ -28,10 +28,13 @@ void counters_link(Trace *trace)
         gpus[i] = trace->devices.items[samples[i].device].gpu;
     sort_apply(samples, count, sizeof *samples, sort_order(gpus, count, sizeof *gpus));
     free(gpus);
+    uint32_t *most_repeats = memory_new(trace->gpus.count, sizeof *most_repeats), repeats = 0;
     for (size_t i = 0; i < count; i++) {
         Gpu *gpu = &trace->gpus.items[trace->devices.items[samples[i].device].gpu];
         Time covered = gpu->end_counter ? samples[kept - 1].end : LONG_AGO;
-        if (covered - samples[i].start > (samples[i].end - samples[i].start) / 2)
+        repeats = covered - samples[i].start > (samples[i].end - samples[i].start) / 2 ? repeats + 1 : 0;
+        most_repeats[gpu - trace->gpus.items] = (uint32_t)max_of(most_repeats[gpu - trace->gpus.items], repeats);
+        if (repeats)
             continue;
         gpu->first_counter = gpu->end_counter ? gpu->first_counter : (Index)kept;
         samples[kept] = samples[i];
@@ -40,6 +43,10 @@ void counters_link(Trace *trace)
         gpu->end_counter = (Index)++kept;
     }
     trace->counters.count = kept;
+    /* Each repeat of a sample is from a process that the sampler counted among the others, and that is here too. */
+    for (size_t i = 0; i < trace->gpus.count; i++)
+        trace->gpus.items[i].counting.others -= (uint32_t)min_of(trace->gpus.items[i].counting.others, most_repeats[i]);
+    free(most_repeats);
 }
 
 CounterSpan counters_during(const Trace *trace, Index gpu, Interval during)

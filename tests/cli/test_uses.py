@@ -143,10 +143,12 @@ class Uses(UseTest):
         other.tables["counter"][:4] = self.trace.tables["counter"]
         self.trace.tables["counter"] = other.tables["counter"]
         for each in self.trace, other:
-            each.add("counting", lost=7)
+            each.add("counting", lost=7, others=1)
         paths = self.write(), self.write(other, "other.cctrace")
         result = report(*paths)
         self.assertEqual((len(result["counter_samples"]), result["devices"][0]["counters"]["lost"]), (9, 7))
+        sharers = [each["devices"][0]["counters"]["other_processes"] for each in (result, report(paths[0]))]
+        self.assertEqual(sharers, [0, 1])
         self.assert_use(self.uses(*paths)["product"], PRODUCT, "measured")
 
     def test_each_gpu_has_its_own_samples(self):
