@@ -275,20 +275,20 @@ static void write_measured(Exporter *exporter, CounterSpan samples, int which)
     bool is_bus = which >= USE_COUNT;
     char *name = memory_printf("Measured: %s", is_bus ? ways[which - USE_COUNT] : use_label((UseKind)which));
     CounterUnit unit = is_bus ? IN_100_MB_PER_S : IN_PER_MILLE;
-    int64_t written = -1;
+    int64_t written = 0;
     Time end = 0;
     FOR_EACH (sample, samples) {
         double amount = is_bus ? 10 * counter_bus_rate(sample, (BusWay)(which - USE_COUNT))
                                : 1000 * counter_share(sample, (UseKind)which);
         if (amount < 0)
             continue;
-        if (written > 0 && end < sample->start)
+        if (written && end < sample->start)
             write_counter(exporter, name, end, written = 0, unit);
         if (llround(amount) != written)
             write_counter(exporter, name, sample->start, written = llround(amount), unit);
         end = sample->end;
     }
-    if (written > 0)
+    if (written)
         write_counter(exporter, name, end, 0, unit);
     free(name);
 }
