@@ -5,7 +5,7 @@ CUDA_RUNTIME = -cudart shared $(addprefix -Xlinker -rpath=,$(CUDA_LIBRARIES))
 CUDA_DRIVER = $(addprefix -L,$(addsuffix /stubs,$(CUDA_LIBRARIES))) -lcuda
 COMPILE_CUDA = $(NVCC) -std=c++17 -O2 -g -arch=$(CUDA_ARCH) -Xcompiler -Wall $(if $(WERROR),-Werror all-warnings)
 
-SAMPLES := $(patsubst %.cu,$(BUILD)/%,$(wildcard samples/*.cu samples/steps/*.cu))
+SAMPLES := $(patsubst %.cu,$(BUILD)/%,$(wildcard samples/*.cu samples/steps/*.cu samples/counters/*.cu))
 
 .PHONY: samples
 samples: $(SAMPLES)

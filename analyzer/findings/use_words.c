@@ -17,7 +17,7 @@ char *use_words_phrase(const Trace *trace, Index op)
     if (!use)
         return memory_printf("not known: %s", trace->uses[trace_op(trace, op)->signature].was_sampled
                                                   ? "too short to tell apart in the samples"
-                                                  : "no sample shows it running alone");
+                                                  : "no sampled launch ran alone");
     Bound bound = counted_bound(trace, op);
     Unit unit = use_busiest(use);
     const char *source = use_source(use);
@@ -26,7 +26,7 @@ char *use_words_phrase(const Trace *trace, Index op)
                              source);
     if (use_share(use, unit) < 0)
         return memory_printf("not known: counters are missing");
-    return memory_printf("%s (%s%s %s, %s)", bound ? bound_phrase(bound) : "counters are missing",
+    return memory_printf("%s (%s%s %s, %s)", bound ? bound_phrase(bound) : "bound not known",
                          bound == BOUND_MEMORY || bound == BOUND_ARITHMETIC ? "" : "busiest: ", unit_label(unit),
                          units_percent(use_share(use, unit)).text, source);
 }
@@ -88,7 +88,7 @@ char *use_words_of_gpu(const Counted *counted)
     if (words.text)
         words_add(&words, ".");
     else if (counted->mean.is_known && use_is_binding(&counted->mean))
-        words_add(&words, "By the counters, %s of %s is in use.",
+        words_add(&words, "By the counters, %s of %s is in use on average.",
                   units_percent(use_share(&counted->mean, use_busiest(&counted->mean))).text,
                   unit_phrase(use_busiest(&counted->mean)));
     return words_take(&words);

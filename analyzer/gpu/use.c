@@ -2,25 +2,26 @@
 
 #include "base/base.h"
 
-#define BINDING 0.64  /* load. For DRAM it is 60% of the peak, below which Nsight Compute too blames latency */
-#define FEW_SMS 0.6   /* active: with no more, no unit of an SM could reach that load */
+#define FEW_SMS 0.6   /* active: with fewer, no unit of an SM can bind */
 #define CONTESTED 0.9 /* summed load: queues grow before a unit is quite full */
 #define LEAST_LOAD                                                                                               \
     0.003            /* of the lighter of two kernels: a pointer chase has this much, and a full DRAM starves it \
                       */
-#define NEAR_TIE 0.9 /* of the issue slots' load: a pipe with that much is the reason for theirs */
+#define NEAR_TIE 0.9 /* of the highest load: a pipe with that much is the reason for it, as what feeds it keeps pace \
+                      */
 
 static const struct {
     const char *key, *label, *phrase;
     double attainable; /* the most that its counters read, on an H100 */
+    double binding;    /* below 60% Nsight Compute too blames latency. L2 reads 40% when DRAM is full */
 } units[UNIT_COUNT] = {
-    [UNIT_DRAM] = {"dram", "DRAM", "DRAM bandwidth", 0.935},
-    [UNIT_L2] = {"l2", "L2", "L2 bandwidth", 0.61},
-    [UNIT_L1] = {"l1", "L1", "L1 and shared memory bandwidth", 1},
-    [UNIT_TENSOR] = {"tensor", "tensor", "the tensor cores", 0.935},
-    [UNIT_FP64] = {"fp64", "FP64", "the FP64 units", 1},
-    [UNIT_FMA] = {"fma", "FMA", "the FMA units", 1},
-    [UNIT_ISSUE] = {"issue", "issue", "the issue slots", 1},
+    [UNIT_DRAM] = {"dram", "DRAM", "DRAM bandwidth", 0.935, 0.6},
+    [UNIT_L2] = {"l2", "L2", "L2 bandwidth", 0.61, 0.5},
+    [UNIT_L1] = {"l1", "L1", "L1 and shared memory bandwidth", 1, 0.6},
+    [UNIT_TENSOR] = {"tensor", "tensor", "the tensor cores", 0.935, 0.6},
+    [UNIT_FP64] = {"fp64", "FP64", "the FP64 units", 1, 0.6},
+    [UNIT_FMA] = {"fma", "FMA", "the FMA units", 1, 0.6},
+    [UNIT_ISSUE] = {"issue", "issue", "the issue slots", 1, 0.6},
 };
 
 const char *use_key(UseKind kind)
@@ -82,20 +83,31 @@ static Unit highest(const double loads[UNIT_COUNT])
     Unit best = 0;
     for (Unit unit = 1; unit < UNIT_COUNT; unit++)
         best = loads[unit] > loads[best] ? unit : best;
+    if (loads[UNIT_TENSOR] > NEAR_TIE * loads[best] && (best == UNIT_L1 || best == UNIT_L2))
+        return UNIT_TENSOR;
     return best == UNIT_ISSUE && loads[UNIT_FMA] > NEAR_TIE * loads[best] ? UNIT_FMA : best;
+}
+
+static bool binds(const KernelUse *use, Unit unit)
+{
+    return use_share(use, unit) >= units[unit].binding;
+}
+
+bool use_is_binding(const KernelUse *use)
+{
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+        if (binds(use, unit))
+            return true;
+    return false;
 }
 
 Unit use_busiest(const KernelUse *use)
 {
     double loads[UNIT_COUNT];
+    bool any_binds = use_is_binding(use);
     for (Unit unit = 0; unit < UNIT_COUNT; unit++)
-        loads[unit] = use_load(use, unit);
+        loads[unit] = any_binds && !binds(use, unit) ? 0 : lesser(1, use_load(use, unit));
     return highest(loads);
-}
-
-bool use_is_binding(const KernelUse *use)
-{
-    return use_load(use, use_busiest(use)) >= BINDING;
 }
 
 Bound use_bound(const KernelUse *use, const Footprint *footprint)

@@ -67,10 +67,10 @@ double use_share(const KernelUse *use, Unit unit);
 /* The same, of the most that any kernel reaches. */
 double use_load(const KernelUse *use, Unit unit);
 
-/* The one with the highest load. */
+/* The one with the highest load, of those that bind if any does. */
 Unit use_busiest(const KernelUse *use);
 
-/* Whether that one is busy enough to set the pace. */
+/* Whether any is busy enough to set the pace. */
 bool use_is_binding(const KernelUse *use);
 
 Bound use_bound(const KernelUse *use, const Footprint *footprint);

@@ -52,9 +52,14 @@ Mixes mixes_new(const Trace *trace, Index gpu)
 {
     Mixes mixes = {
         .trace = trace, .samples = counters_of_gpu(trace, gpu), .places = memory_new_indices(trace->signatures.count)};
-    FOR_EACH (sample, mixes.samples)
-        for (UseKind kind = 0; kind < USE_COUNT; kind++)
+    bool is_fine = false; /* Nsight gives whole percent */
+    FOR_EACH (sample, mixes.samples) {
+        for (UseKind kind = 0; kind < USE_COUNT; kind++) {
             mixes.has[kind] |= sample->shares[kind] != 0;
+            is_fine |= sample->shares[kind] && (sample->shares[kind] - 1) % (COUNTER_FULL / 100);
+        }
+    }
+    mixes.rounding = is_fine ? 1.0 / COUNTER_FULL : 0.01;
     find_lone_ops(&mixes, &trace->gpus.items[gpu]);
     FOR_EACH (device, trace->devices) {
         if (device->gpu != gpu)

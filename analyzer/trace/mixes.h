@@ -15,6 +15,7 @@ typedef struct {
     const Trace *trace;
     CounterSpan samples;
     bool has[USE_COUNT]; /* every sample that is given has these counters */
+    double rounding;     /* the step of their shares */
     Indices alone;       /* the operations that had the GPU to themselves */
     Intervals crowded, holes;
     Index *places; /* of each signature among the parts, or NONE */

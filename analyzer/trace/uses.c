@@ -5,21 +5,22 @@
 
 #include <math.h>
 
-#define OWN_SAMPLE 0.98   /* of the work in a sample is one kernel's: two points of error at most */
-#define OWN_ENOUGH 0.5    /* of a kernel's sampled time lies in samples of its own: less could miss a phase of it */
-#define LEAST_WEIGHT 0.02 /* of its samples' time, which are rounded to 0.01% and hold the GPU's own traffic */
-#define PRIOR_SPREAD 0.3  /* of a share, before any sample is seen: about that of an even draw from 0 to 1 */
-#define LEAST_NOISE 0.003 /* of a sample's share: the clocks agree within a microsecond or so */
-#define MOST_DOUBT 0.05   /* the standard error of a share that is still given */
-#define MOST_EXCESS 0.08  /* by which a solved share may lie below 0 or above 1: more shows that the model failed */
-#define STRAY_SMS 0.05    /* active in a sample without recorded work: a skewed clock gives less */
+#define OWN_SAMPLE 0.98    /* of the work in a sample is one kernel's: two points of error at most */
+#define OWN_ENOUGH 0.5     /* of a kernel's sampled time lies in samples of its own: less could miss a phase of it */
+#define IDLE_TRAFFIC 0.0005 /* share of a sample that may be the GPU's own, and no kernel's */
+#define PRIOR_SPREAD 0.3   /* of a share, before any sample is seen: about that of an even draw from 0 to 1 */
+#define LEAST_NOISE 0.003  /* of a sample's share: the clocks agree within a microsecond or so */
+#define MOST_DOUBT 0.05    /* the standard error of a share that is still given */
+#define MOST_EXCESS 0.08   /* by which a solved share may lie below 0 or above 1: more shows that the model failed */
+#define STRAY_SMS 0.05     /* active in a sample without recorded work: a skewed clock gives less */
 enum {
     MOST_UNKNOWNS = 384 /* solving takes 50 ms. The kernels with the least time share the last */
 };
 
 /* Weights are in samples, and sums are of shares. */
 typedef struct {
-    double weight, own_weight, own_samples;
+    double weight, own_weight;
+    double fill; /* its weight, were its samples full of the same mix */
     double own_sums[USE_COUNT];
     double guess[USE_COUNT]; /* what was read, or else the mean over the work in its samples */
     bool is_read;
@@ -47,7 +48,7 @@ static void tally_samples(Mixes *mixes, Tally *tallies, Gpu *gpu)
             bool is_own = part->weight >= OWN_SAMPLE * busy;
             tally->weight += part->weight;
             tally->own_weight += is_own ? busy : 0;
-            tally->own_samples += is_own;
+            tally->fill += part->weight / busy;
             for (UseKind kind = 0; kind < USE_COUNT; kind++) {
                 double share = greater(0, counter_share(mix->sample, kind));
                 tally->own_sums[kind] += is_own ? share : 0;
@@ -71,6 +72,12 @@ static void settle(KernelUse *use, const Mixes *mixes, const double *shares, boo
         *use = found;
 }
 
+/* In samples that are mostly idle, their errors are magnified. */
+static bool stands_out(const Tally *tally, const Mixes *mixes)
+{
+    return greater(IDLE_TRAFFIC, mixes->rounding) * tally->fill <= MOST_DOUBT * tally->weight;
+}
+
 /* Returns the signatures that are left to solve for, those with the most time first. */
 static KeyedArray read_own_samples(Trace *trace, const Mixes *mixes, Tally *tallies)
 {
@@ -80,8 +87,7 @@ static KeyedArray read_own_samples(Trace *trace, const Mixes *mixes, Tally *tall
         if (tally->weight <= 0)
             continue;
         trace->uses[i].was_sampled = true;
-        tally->is_read =
-            tally->own_weight >= OWN_ENOUGH * tally->weight && tally->own_weight >= LEAST_WEIGHT * tally->own_samples;
+        tally->is_read = tally->own_weight >= OWN_ENOUGH * tally->weight && stands_out(tally, mixes);
         for (UseKind kind = 0; kind < USE_COUNT; kind++)
             tally->guess[kind] = tally->is_read ? tally->own_sums[kind] / tally->own_weight
                                                 : lesser(1, tally->guess[kind] / tally->weight);
@@ -134,7 +140,7 @@ static void solve(Trace *trace, Mixes *mixes, Tally *tallies, const KeyedArray *
     if (isfinite(noise))
         ridge_solve(&ridge, pull_for(noise));
     for (size_t i = 0; i < left->count && i < MOST_UNKNOWNS - 1; i++) {
-        if (noise * sqrt(ridge.variances[i]) > MOST_DOUBT)
+        if (noise * sqrt(ridge.variances[i]) > MOST_DOUBT || !stands_out(&tallies[left->items[i].index], mixes))
             continue;
         double shares[USE_COUNT];
         for (UseKind kind = 0; kind < USE_COUNT; kind++)

@@ -56,6 +56,22 @@ class Uses(UseTest):
         self.trace.count(USES)
         self.assert_use(self.uses()["stream"], STREAM, "measured")
 
+    def test_a_kernel_that_is_lost_in_the_rounding_of_its_samples_stays_unknown(self):
+        for length, step, is_known in (5, 1, False), (100, 1, True), (100, 100, False), (300, 100, True):
+            self.trace = Builder()
+            for i in range(50):
+                self.chain([("stream", length)], 100 + 2000 * i)
+            self.trace.count(USES)
+            for row in self.trace.tables["counter"]:
+                row.update({name: row[name] - (row[name] - 1) % step for name in STREAM})
+            self.assertEqual(bool(self.uses()["stream"]), is_known, (length, step))
+
+    def test_caches_that_keep_pace_with_the_tensor_cores_are_not_blamed(self):
+        uses = {"fed": {**PRODUCT, "tensor": 93, "l2": 63, "l1": 95}, "starved": {**PRODUCT, "tensor": 62, "l2": 61}}
+        self.chain([(name, 4300) for name in uses])
+        self.trace.count(uses)
+        self.assertEqual([use["busiest"] for use in self.uses().values()], ["tensor", "l2"])
+
     def test_short_kernels_are_solved_for_and_say_so(self):
         self.chain([("stream", 130), ("product", 190), ("chase", 90), ("product", 190), ("small", 170)] * 60)
         self.trace.count(USES)
@@ -99,7 +115,7 @@ class Uses(UseTest):
         uses = self.uses()
         self.assert_use(uses["stream"], STREAM, "measured")
         self.assertIsNone(uses["chase"])
-        self.assertIn("not known: no sample shows it running alone", self.text())
+        self.assertIn("not known: no sampled launch ran alone", self.text())
 
     def test_a_copy_to_the_gpu_does_not_count_as_company_but_one_within_it_does(self):
         for kind, is_known in (("upload", True), ("on_device", False)):

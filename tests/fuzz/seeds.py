@@ -4,6 +4,7 @@ import gzip
 import json
 import lzma
 import shutil
+import sqlite3
 import sys
 import tempfile
 from pathlib import Path
@@ -49,6 +50,13 @@ if reader == "cctrace":
         levels = {name: 500 * i for i, (name, _) in enumerate(cctrace.SCHEMA["counter"][3:], 1)}
         counted["counter"] = [{"start": start, "duration": step, **levels} for start in starts]
         (folder / f"counted.{step}").write_bytes(cctrace.encode_content(counted, 0))
+if reader == "nsight":
+    with tempfile.NamedTemporaryFile() as copy:
+        Path(copy.name).write_bytes(gzip.decompress((FIXTURES / "uses/third_full.sqlite.gz").read_bytes()))
+        database = sqlite3.connect(copy.name)
+        database.executescript("DELETE FROM GPU_METRICS WHERE rowid > 400; VACUUM")
+        database.close()
+        shutil.copy(copy.name, folder / "metrics")
 if reader == "jax":
     for path in FIXTURES.glob("jax/*.gz"):
         events = [each for each in json.loads(gzip.decompress(path.read_bytes()))["traceEvents"] if each]

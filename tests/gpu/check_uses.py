@@ -9,12 +9,22 @@ from runs import Run
 
 STEPS = [sys.executable, ROOT / "tests/gpu/programs/torch_uses.py"]
 SHARES = ("sms", "warps", "issue", "tensor", "fma", "l1", "l2", "dram")
-BOUNDS = {"scale": "memory", "walk": "latency"}
+BOUNDS = {
+    "third_full": {"scale": "memory", "walk": "latency"},
+    "large_matrices": {"multiply": "memory"},
+    "small_matrices": {"multiply": "size"},
+    "contention": {"scale": "memory"},
+}
 
 
 def record(folder):
     commands = {
         "third_full": ["--counters", BUILD / "samples/counters/third_full"],
+        "third_full.fixed": ["--counters", "--", BUILD / "samples/counters/third_full", "--fixed"],
+        **{
+            name: ["--counters", BUILD / "samples" / name]
+            for name in ("large_matrices", "small_matrices", "contention")
+        },
         "step": ["--counters", "--", *STEPS],
         "apart": ["--counters-interval", "250us", "--", *STEPS, "--apart"],
     }
@@ -34,7 +44,7 @@ def uses(trace):
 
 
 def compare(step, apart):
-    """The time of each solved kernel that was also measured, its worst error in points, and whether the bounds agree."""
+    """For each solved kernel that was also measured: its time, its worst error in points, and if the bounds agree."""
     truths = {key: use for key, (_, use) in uses(apart).items() if use and use["source"] == "measured"}
     return [
         (ns, max(100 * abs(use[name] - truths[key][name]) for name in SHARES), use["bound"] == truths[key]["bound"])
@@ -43,8 +53,9 @@ def compare(step, apart):
     ]
 
 
-def check_bounds(trace):
-    assert {key[0]: use["bound"] for key, (_, use) in uses(trace).items()} == BOUNDS
+def check_bounds(trace, bounds):
+    found = {key[0]: use and use["bound"] for key, (_, use) in uses(trace).items()}
+    assert found == bounds, found
 
 
 def check_solved(step, apart):
@@ -52,7 +63,7 @@ def check_solved(step, apart):
     errors, agreed = [error for _, error, _ in rows], sum(agrees for *_, agrees in rows)
     known = sum(ns for ns, use in uses(step).values() if use) / sum(ns for ns, _ in uses(step).values())
     figures = (
-        f"{len(rows)} kernels, {statistics.median(errors):.1f} points off at the median and {max(errors):.1f} at worst; "
+        f"{len(rows)} kernels, {statistics.median(errors):.1f} points off at the median, {max(errors):.1f} at worst; "
         f"{agreed} with the same bound; {known:.0%} of the time is known"
     )
     assert len(rows) >= 10 and statistics.median(errors) <= 5 and max(errors) <= 20 and known >= 0.7, figures
@@ -60,6 +71,6 @@ def check_solved(step, apart):
 
 
 def checks(folder):
-    third_full, step, apart = (Run(folder / name).traces[0] for name in ("third_full", "step", "apart"))
-    yield "bounds at a third of the warps", partial(check_bounds, third_full)
-    yield "solved kernels", partial(check_solved, step, apart)
+    for name, bounds in BOUNDS.items():
+        yield f"bounds in {name}", partial(check_bounds, Run(folder / name).traces[0], bounds)
+    yield "solved kernels", partial(check_solved, *(Run(folder / name).traces[0] for name in ("step", "apart")))

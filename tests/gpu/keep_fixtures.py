@@ -21,9 +21,11 @@ NSIGHT_TABLES = (
     "TARGET_INFO_CUDA",
     "TARGET_INFO_GPU",
     "TARGET_INFO_SESSION",
+    "GPU_METRICS",
     "StringIds",
     "PROFILER_OVERHEAD",
 )
+METRICS_MARGIN_NS = 10**6  # around each kernel; the other samples are of an idle GPU
 WORKLOADS = ["training", "libraries", "thrust"]
 
 
@@ -70,6 +72,9 @@ def scrubbed_database(path):
             named += [
                 f"SELECT {name} FROM {table}" for name in columns if name in ("nameId", "demangledName", "shortName")
             ]
+        if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'GPU_METRICS'").fetchone():
+            database.execute(f"""DELETE FROM GPU_METRICS WHERE NOT EXISTS (SELECT 1 FROM CUPTI_ACTIVITY_KIND_KERNEL
+                WHERE timestamp BETWEEN start - {METRICS_MARGIN_NS} AND end + {METRICS_MARGIN_NS})""")
         database.executescript(f"""
             DELETE FROM StringIds WHERE id NOT IN ({" UNION ".join(named)});
             UPDATE TARGET_INFO_GPU SET uuid = '01', busLocation = '';
@@ -91,6 +96,8 @@ def main(folder):
             keep(trace, FIXTURES / "stalls" / trace.name)
         for table in folder.glob("stalls/*.tsv"):
             score.write_table(FIXTURES / "stalls" / table.name, score.read_table(table))
+    for trace in folder.glob("uses/*/*.cctrace"):
+        keep(trace, FIXTURES / "uses" / f"{trace.parent.name}.cctrace")
     for table in folder.glob("*/cases.tsv"):
         keep_cases(table, FIXTURES / table.parent.name / table.name)
     for path in folder.glob("sources/pytorch/*.json.gz"):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from product import FIXTURES, ROOT, json_of
 
 ANSWERS = ROOT / "tests/answers"
-GROUPS = ("samples", "pairs", "workloads", "pytorch", "nsight", "random", "steps", "held_out")
+GROUPS = ("samples", "pairs", "workloads", "pytorch", "nsight", "random", "steps", "held_out", "uses")
 FINDINGS_KEPT = 5
 
 

@@ -23,6 +23,9 @@ FILES = {
     "after.cctrace": "pairs/product_in_a_pipeline.after.cctrace",
     "train.cctrace": "pairs/torch_pinned_batches.before.cctrace",
     "trace.json.gz": "pytorch/host_sync.json.gz",
+    "third_full.cctrace": "uses/third_full.cctrace",
+    "large.cctrace": "uses/large_matrices.cctrace",
+    "small.cctrace": "uses/small_matrices.cctrace",
     "traces/rank0.cctrace": "samples/host_sync.cctrace",
     "traces/rank1.cctrace": "samples/event_wait.cctrace",
 }
