@@ -1,7 +1,7 @@
 GPU_BUILD := $(BUILD)/tests/gpu
 GPU_PROGRAMS := $(addprefix $(GPU_BUILD)/,programs/counted programs/counted_static programs/driver_api \
     programs/hazards programs/orders programs/launch_worker programs/pairs programs/partners programs/cost \
-    programs/pressure programs/pressure_sanitized \
+    programs/pressure programs/pressure_sanitized programs/windows \
     programs/libbare_cupti.so random_programs/interpreter workloads/thrust_sorts workloads/libraries)
 HELD_OUT := $(patsubst %.cu,$(BUILD)/%,$(wildcard tests/gpu/held_out/*.cu))
 GPU_PROGRAMS += $(HELD_OUT) $(GPU_BUILD)/stalls/native_stalls
@@ -21,6 +21,7 @@ $(GPU_BUILD)/programs/partners: SAMPLE_LIBS = -lcublas -lcudnn
 $(GPU_BUILD)/programs/partners: $(wildcard tests/gpu/programs/partner_*.cuh)
 $(GPU_BUILD)/programs/hazards $(GPU_BUILD)/samples/memory_wait.so: SAMPLE_LIBS = $(CUDA_DRIVER)
 $(GPU_BUILD)/random_programs/interpreter $(GPU_BUILD)/programs/hazards $(GPU_BUILD)/programs/orders: samples/sample.cuh
+$(GPU_BUILD)/programs/windows: samples/sample.cuh
 $(GPU_BUILD)/random_programs/interpreter $(GPU_BUILD)/programs/orders: SAMPLE_LIBS = $(CUDA_DRIVER)
 $(GPU_BUILD)/programs/cost $(GPU_BUILD)/stalls/native_stalls $(HELD_OUT): samples/steps/steps.cuh
 $(HELD_OUT): SAMPLE_LIBS = -Xlinker --as-needed -lcublas -lcufft
