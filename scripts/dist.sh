@@ -19,7 +19,7 @@ fi
 rm -rf "$build/dist"
 SYSROOT=$SYSROOT scripts/bundle.sh "$build/bundle" "$tree"
 
-newest=$(find "$tree/bin" "$tree/lib" -type f -exec objdump -p {} + | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
+newest=$(find "$tree/bin" "$tree/lib" "$tree/libexec" -type f -exec objdump -p {} + | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
 if [ "$(printf '%s\n' "$newest" "GLIBC_$glibc" | sort -V | tail -n 1)" != "GLIBC_$glibc" ]; then
     echo "The build needs $newest, which glibc $glibc lacks." >&2
     exit 1

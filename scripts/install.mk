@@ -1,4 +1,4 @@
-# The program finds the shim in ../lib, so the two folders are fixed within PREFIX, and the tree can be moved.
+# The program looks in ../lib and ../libexec, so those folders are fixed within PREFIX, and the tree can be moved.
 PREFIX ?= /usr/local
 TREE = $(DESTDIR)$(PREFIX)
 MANUAL_PAGE := $(BUILD)/man/ccshim.1
@@ -19,10 +19,11 @@ $(MANUAL_PAGE): docs/ccshim.1.scd
 install: all $(MANUAL_PAGE)
 	install -D -m 755 $(ANALYZER) "$(TREE)/bin/ccshim"
 	$(if $(HAVE_CUPTI),install -D -m 755 $(SHIM) "$(TREE)/lib/libccshim.so")
+	$(if $(COUNTERS),install -D -m 755 $(COUNTERS) "$(TREE)/libexec/ccshim-counters")
 	@for file in $(SHARED_FILES); do install -D -m 644 "$${file%:*}" "$(TREE)/$${file#*:}" || exit 1; done
 
 uninstall:
-	rm -f "$(TREE)/bin/ccshim" "$(TREE)/lib/libccshim.so"
+	rm -f "$(TREE)/bin/ccshim" "$(TREE)/lib/libccshim.so" "$(TREE)/libexec/ccshim-counters"
 	@for file in $(SHARED_FILES); do rm -f "$(TREE)/$${file#*:}"; done
 	@for folder in "$(TREE)"/share/doc/ccshim/docs "$(TREE)"/share/doc/ccshim "$(TREE)"/include/ccshim; do \
 	    [ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done

@@ -53,5 +53,5 @@ class TreeHook(BuildHookInterface[Any]):
         build_data["tag"] = f"py3-none-{platform}"
         build_data["pure_python"] = False
         build_data["shared_scripts"] = {str(tree / "bin/ccshim"): "ccshim"}
-        data = [*(tree / "lib").rglob("*"), *(tree / "share").rglob("*")]
+        data = [file for folder in ("lib", "libexec", "share") for file in (tree / folder).rglob("*")]
         build_data["shared_data"] = {str(file): str(file.relative_to(tree)) for file in data if file.is_file()}

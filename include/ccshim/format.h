@@ -230,22 +230,22 @@ typedef enum {
 
 /* One sample of a device's hardware counters, which count every process's work. Each value is 1 + its amount, or 0 if
  * it was not measured. From SMS to DRAM_WRITE the amounts are hundredths of a percent of the whole device's peak. */
-#define CCT_COUNTER_COLUMNS(X)                    \
-    X(COUNTER, START, DELTA)                      \
-    X(COUNTER, DURATION, PLAIN)                   \
-    X(COUNTER, DEVICE, PLAIN)                     \
-    X(COUNTER, SMS, PLAIN)                        \
-    X(COUNTER, WARPS, PLAIN)                      \
-    X(COUNTER, ISSUE, PLAIN)                      \
-    X(COUNTER, TENSOR, PLAIN)                     \
-    X(COUNTER, FMA, PLAIN)                        \
-    X(COUNTER, FP64, PLAIN)                       \
-    X(COUNTER, L1, PLAIN)                         \
-    X(COUNTER, L2, PLAIN)                         \
-    X(COUNTER, DRAM_READ, PLAIN)                  \
-    X(COUNTER, DRAM_WRITE, PLAIN)                 \
-    X(COUNTER, PCIE_TO_DEVICE, PLAIN) /* bytes */ \
-    X(COUNTER, PCIE_TO_HOST, PLAIN)   /* bytes, less the sampler's own */
+#define CCT_COUNTER_COLUMNS(X)                               \
+    X(COUNTER, START, DELTA)                                 \
+    X(COUNTER, DURATION, PLAIN)                              \
+    X(COUNTER, DEVICE, PLAIN)                                \
+    X(COUNTER, SMS, PLAIN)                                   \
+    X(COUNTER, WARPS, PLAIN)                                 \
+    X(COUNTER, ISSUE, PLAIN)                                 \
+    X(COUNTER, TENSOR, PLAIN)                                \
+    X(COUNTER, FMA, PLAIN)                                   \
+    X(COUNTER, FP64, PLAIN)                                  \
+    X(COUNTER, L1, PLAIN)                                    \
+    X(COUNTER, L2, PLAIN)                                    \
+    X(COUNTER, DRAM_READ, PLAIN)                             \
+    X(COUNTER, DRAM_WRITE, PLAIN)                            \
+    X(COUNTER, PCIE_TO_DEVICE, PLAIN) /* bytes of payload */ \
+    X(COUNTER, PCIE_TO_HOST, PLAIN)   /* the same, less the sampler's own */
 
 /* How the sampling of a device went: the samples LOST, the most OTHERS (processes) seen on it at once, and why there
  * are no samples, if so. */

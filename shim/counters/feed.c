@@ -17,7 +17,7 @@ enum {
     CATCH_UP_LIMIT_MS = 3000, /* a new holder takes over within a second */
     STOP_LIMIT_S = 5,
     MAX_SPOOL_SIZE = 1 << 30, /* bytes: 2.6 hours at 1 ms */
-    SPOOL_MARGIN_S = 600, /* the time kept counts back from the last launch, and a program may idle after that */
+    SPOOL_MARGIN_S = 600,     /* the time kept counts back from the last launch, and a program may idle after that */
 };
 
 static void pause_for(uint64_t milliseconds)

@@ -2,6 +2,7 @@
 
 #include "core/base.h"
 #include "core/clock.h"
+#include "counters/bus.h"
 #include "counters/metrics.h"
 
 #include <ccshim/cupti_releases.h>
@@ -22,8 +23,10 @@ struct Session {
     uint8_t *image;
     size_t image_size;
     size_t backlog, completed, next; /* slots */
-    uint64_t interval, last_end, first_end;
+    uint64_t interval;
     bool is_started;
+    bool has_partial_sample; /* after the completed ones */
+    bool is_next_false;
 };
 
 /* CUPTI does not promise that sessions can begin and end side by side. */
@@ -108,6 +111,7 @@ Session *session_open(int gpu, uint64_t interval, Refusal *refusal)
         return NULL;
     }
     session->interval = interval;
+    session->is_next_false = true; /* the first sample's start is */
     pthread_mutex_lock(&setting_up);
     bool is_started = start(session, gpu, refusal);
     pthread_mutex_unlock(&setting_up);
@@ -142,9 +146,19 @@ static CUpti_PmSampling_CounterData_GetSampleInfo_Params times_of(const Session 
     return times;
 }
 
+/* Clearing takes away what a partial sample has counted so far, so a moment without one is taken early. Under load
+ * there is none, and one sample is lost. */
+static bool make_room(Session *session)
+{
+    if (session->completed < (session->has_partial_sample ? session->backlog : session->backlog / 2))
+        return true;
+    session->is_next_false = session->has_partial_sample;
+    return clear_image(session, &(Refusal){0});
+}
+
 static bool decode(Session *session)
 {
-    if (session->completed >= session->backlog && !clear_image(session, &(Refusal){0}))
+    if (!make_room(session))
         return false;
     PARAMETERS(CUpti_PmSampling_DecodeData_Params, data, overflow, .pPmSamplingObject = session->object,
                .pCounterDataImage = session->image, .counterDataImageSize = session->image_size);
@@ -154,29 +168,30 @@ static bool decode(Session *session)
         profiler.cuptiPmSamplingGetCounterDataInfo(&counts))
         return false;
     session->completed = counts.numCompletedSamples;
-    uint64_t first_end = session->completed ? times_of(session, 0).endTimestamp : 0;
-    if (first_end != session->first_end || session->next > session->completed) /* it has begun again at the front */
-        session->next = 0;
-    session->first_end = first_end;
+    session->has_partial_sample = counts.numPopulatedSamples > counts.numCompletedSamples;
     return true;
 }
 
-/* The first sample's start is false, and those around a loss have no times. */
+/* Those around a loss have no times. */
 static bool take(Session *session, size_t slot, Reading *reading)
 {
     CUpti_PmSampling_CounterData_GetSampleInfo_Params times = times_of(session, slot);
-    uint64_t start = times.startTimestamp, end = times.endTimestamp, previous = session->last_end;
-    session->last_end = end ? end : previous;
-    if (!previous || !start || end <= start || end - start > MAX_INTERVALS * session->interval)
+    uint64_t start = times.startTimestamp, end = times.endTimestamp;
+    bool is_false = session->is_next_false;
+    session->is_next_false = false;
+    if (is_false || !start || end <= start || end - start > MAX_INTERVALS * session->interval)
         return false;
     *reading = (Reading){.start = start, .duration = (uint32_t)(end - start)};
-    return metrics_evaluate(&session->metrics, session->image, session->image_size, slot, reading);
+    if (!metrics_evaluate(&session->metrics, session->image, session->image_size, slot, reading))
+        return false;
+    bus_keep_payload(reading);
+    return true;
 }
 
 bool session_read(Session *session, Readings *readings)
 {
     readings->count = 0;
-    if (session->next == session->completed && !decode(session))
+    if (session->next >= session->completed && !decode(session))
         return false;
     while (session->next < session->completed && readings->count < READINGS_AT_ONCE)
         readings->count += take(session, session->next++, &readings->items[readings->count]);

@@ -25,6 +25,8 @@ check_tree() {
     [ "$("${ccshim[@]}" shim-path)" = "$tree/lib/libccshim.so" ] || fail "$title: wrong path for the shim"
     [ "$("${ccshim[@]}" run -- printenv CUDA_INJECTION64_PATH 2>/dev/null)" = "$tree/lib/libccshim.so" ] ||
         fail "$title: the shim did not load"
+    "${ccshim[@]}" doctor 2>&1 | grep -E '^(ok|note) +counters' | grep -Ev 'libexec|crashed' >/dev/null ||
+        fail "$title: ccshim-counters did not run"
     for file in man/man1/ccshim.1 bash-completion/completions/ccshim zsh/site-functions/_ccshim doc/ccshim/LICENSE; do
         [ -s "$tree/share/$file" ] || fail "$title: no $file"
     done
@@ -33,7 +35,8 @@ check_tree() {
 
 check_bundle() {
     local others
-    others=$(ldd "$2/bin/ccshim" "$2/lib/libccshim.so" | grep '=>' | grep -Ev "$2/|lib(c|m|dl|pthread)\.so" || true)
+    others=$(ldd "$2/bin/ccshim" "$2/lib/libccshim.so" "$2/libexec/ccshim-counters" | grep '=>' |
+        grep -Ev "$2/|lib(c|m|dl|pthread)\.so" || true)
     [ -z "$others" ] || fail "$1 needs $others"
     [ -s "$2/share/doc/ccshim/licences/libcjson1" ] || fail "$1: no licences"
     check_tree "$@"

@@ -6,6 +6,7 @@
  * STAND_IN_LACKS      metrics whose names contain this are unknown
  * STAND_IN_OVERFLOW   the first session overflows after this many samples
  * STAND_IN_PROCESSES  what NVML counts
+ * STAND_IN_BUSY       a sample is always partly counted, and reads 0 if the image is cleared under it
  * STAND_IN_CRASH      a session crashes after this many samples */
 #include <cupti_pmsampling.h>
 #include <cupti_profiler_host.h>
@@ -243,6 +244,7 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params *pParam
 CUptiResult cuptiPmSamplingGetCounterDataInfo(CUpti_PmSampling_GetCounterDataInfo_Params *pParams)
 {
     pParams->numCompletedSamples = ((const Image *)pParams->pCounterDataImage)->completed;
+    pParams->numPopulatedSamples = pParams->numCompletedSamples + (size_t)number("STAND_IN_BUSY", 0);
     return CUPTI_SUCCESS;
 }
 
@@ -270,11 +272,13 @@ CUptiResult cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToG
                   {"lts", 20},
                   {"read", 10},
                   {"write", 5.25},
-                  {"pcie__read", 1000000},
-                  {"pcie__write", 2000000}};
+                  {"pcie__read", 1072000},
+                  {"pcie__write", 2384712}};
     for (size_t i = 0; i < pParams->numMetrics; i++)
         for (size_t j = 0; j < sizeof values / sizeof *values; j++)
             if (strstr(pParams->ppMetricNames[i], values[j].part))
                 pParams->pMetricValues[i] = values[j].value + (double)((const Image *)pParams->pCounterDataImage)->gpu;
+    if (number("STAND_IN_BUSY", 0) && !pParams->rangeIndex)
+        memset(pParams->pMetricValues, 0, pParams->numMetrics * sizeof(double));
     return CUPTI_SUCCESS;
 }

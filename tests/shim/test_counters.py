@@ -118,10 +118,16 @@ class Counters(CountersTest):
         self.assert_covered(trace, trace["kernel"])
         shares = {tuple((row[use] - 1) / 100 for use in USES) for row in trace["counter"]}
         self.assertEqual(shares, {(90, 80, 70, 60, 50, 40, 30, 20, 10, 5.25)})
-        self.assertEqual({row["pcie_to_device"] - 1 for row in trace["counter"]}, {1000000})
+        packets = {((row["pcie_to_device"] - 1) / 256, (row["pcie_to_host"] - 1) / 256) for row in trace["counter"]}
+        self.assertEqual(packets, {(4000, 8000)})  # without headers, requests, and the sampler's 144,712 bytes
         result = report(self.folder / "a.cctrace")
         self.assertEqual((result["complete"], result["warnings"]), (True, []))
         self.assertEqual((self.folder / "log0").read_text().split(), ["start", "stop"])
+
+    def test_a_sample_that_clearing_cuts_in_two_is_counted_as_lost(self):
+        self.run_script("work(1.5); write()", STAND_IN_BUSY="1")
+        self.assertEqual({row["sms"] for row in self.read()["counter"]}, {9001})
+        self.assert_loss_counted(self.read())
 
     def test_the_interval_can_be_set(self):
         self.run_script("work(0.1); write()", "--counters-interval", "5ms")

@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("CCSHIM_BUILD", "build")
 CCSHIM = BUILD / "bin/ccshim"
 SHIM = BUILD / "lib/libccshim.so"
+COUNTERS = BUILD / "libexec/ccshim-counters"
 FIXTURES = ROOT / "tests/fixtures"
 PUBLIC = ROOT.parent / "shared/traces/public"
 
