@@ -4,6 +4,7 @@
 #include "capture/graphs.h"
 #include "capture/stacks.h"
 #include "core/activity_buffers.h"
+#include "core/chosen_records.h"
 #include "core/clock.h"
 #include "core/graph_detail.h"
 #include "core/kernel_names.h"
@@ -89,7 +90,10 @@ static void prepare(void)
 bool attachment_load(void)
 {
     static bool is_loaded;
-    is_loaded = is_loaded || libraries_load_cupti();
+    if (!is_loaded && libraries_load_cupti()) {
+        chosen_records_adopt();
+        is_loaded = true;
+    }
     return is_loaded;
 }
 

@@ -22,6 +22,23 @@ __attribute__((cold, noinline)) static void log_in_full(ThreadLog *log, const ui
     stacks_on_row(log, row);
 }
 
+static CUfunction function_of(unsigned form, const CUpti_CallbackData *data)
+{
+    return form & LAUNCH_FORM_WITH_CONFIG ? ((const cuLaunchKernelEx_params *)data->functionParams)->f
+                                          : ((const cuLaunchKernel_params *)data->functionParams)->f;
+}
+
+/* These would miss the cache at the launch's end. Now they come while the driver works. */
+static void fetch_ahead(const ThreadLog *log, unsigned form, const CUpti_CallbackData *data)
+{
+    __builtin_prefetch(&kernel_names[kernel_names_slot(function_of(form, data))]);
+    if (log->cursor.block) {
+        __builtin_prefetch(log->cursor.block, 1);
+        __builtin_prefetch(log->cursor.words + log->cursor.used, 1);
+    }
+    stack_plan_expect_work(log);
+}
+
 static void leave(ThreadLog *log, unsigned form, const CUpti_CallbackData *data)
 {
     uint64_t start = atomic_load_explicit(&log->launch_start, memory_order_relaxed), now = clock_now();
@@ -44,8 +61,7 @@ static void leave(ThreadLog *log, unsigned form, const CUpti_CallbackData *data)
         [LOG_LAUNCH_CALL] = flags << LOG_LAUNCH_FLAGS_SHIFT | (uint64_t)form << 32 | data->correlationId,
         [LOG_LAUNCH_PLACE] = (uint64_t)(data->context ? data->contextUid : 0) << 32 | log->thread,
         [LOG_LAUNCH_HANDLE] = calls_stream_handle(stream, form % 2, log->thread),
-        [LOG_LAUNCH_KERNEL] =
-            result ? 0 : row_text(kernel_names_keep(extended ? extended->f : plain->f, data->symbolName)),
+        [LOG_LAUNCH_KERNEL] = result ? 0 : row_text(kernel_names_keep(function_of(form, data), data->symbolName)),
     };
     if (result || flags & (CCT_FLAG_PRIORITY | CCT_FLAG_LAUNCH_EVENT)) {
         log_in_full(log, entry, result, config);
@@ -71,6 +87,7 @@ void launches_on_callback(ThreadLog *log, unsigned form, const CUpti_CallbackDat
         uint64_t now = clock_now();
         atomic_store_explicit(&log->launch_start, now, memory_order_release);
         thread_log_end_gap(log, now);
+        fetch_ahead(log, form, data);
     } else if (atomic_load_explicit(&log->launch_start, memory_order_relaxed)) {
         leave(log, form, data);
     }

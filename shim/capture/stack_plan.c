@@ -10,12 +10,16 @@ enum {
     LONG_NS = 10 * GAP_NS,            /* a gap or a call this long is worth a row however many there are */
     CALLS_PER_NOTABLE = 4,            /* a row takes about 3 bytes, so only one call in this many gets one, */
     FREE_NOTABLES = 1024,             /* after this many on a thread */
+    BRIEF_NS = 200000,                /* a call that blocked for less is made a quarter longer by its stack, */
+    FREE_BRIEFS = 32,                 /* so after this many on a thread, one that comes where one came before */
+    BRIEFS_PER_STACK = 17,            /* gets it once in this many: a prime, so as not to keep step with a loop */
     IDLE_SYNC_COST_NS = 200000,       /* charged for each, which allows 8 at once and then 5 a second */
     BURST_CALLS = 2048,               /* a few steps of most models */
     BURST_COST_NS = 1500000,          /* a burst ends sooner if it has cost this much */
     BURST_RATIO = 200,                /* bursts take one part in this many of the time, */
     MAX_BURST_SPACING = 16,           /* and in the end one in this many of the calls */
-    SEEN_BITS = 18,                   /* of a hash: 1% of 3,000 contexts collide, and wait for a burst */
+    SEEN_LINE_BITS = 9,               /* 512 cache lines: 1% of 3,000 contexts collide, and wait for a burst */
+    BITS_IN_LINE = 8 * CACHE_LINE,
 };
 
 /* Stacks may take one part in `ratio` of the run, and `ahead_ns` more. */
@@ -29,7 +33,7 @@ static const struct {
 
 /* Threads race for these, which at worst takes a stack too many or too few. */
 static _Atomic uint64_t paid_until[STACK_BURST];
-static _Atomic uint64_t seen[(1 << SEEN_BITS) / 64];
+static _Alignas(CACHE_LINE) _Atomic uint64_t seen[(BITS_IN_LINE << SEEN_LINE_BITS) / 64];
 
 /* One burst covers all threads, so that it has a step's backward pass with its forward one. */
 static struct {
@@ -62,21 +66,37 @@ static bool can_afford(StackReason reason, const FinishedCall *call)
     return paid_until[reason] <= call->start + call->duration + budgets[reason].ahead_ns * budgets[reason].ratio;
 }
 
-static uint32_t bit_of(uint64_t key)
+static uint32_t hash_of(uint64_t key)
 {
-    return (uint32_t)(key * 0x9e3779b97f4a7c15U >> (64 - SEEN_BITS));
+    return (uint32_t)(key * 0x9e3779b97f4a7c15U >> (64 - SEEN_LINE_BITS));
 }
 
-static bool was_seen(uint64_t key)
+/* What came before alone picks the cache line, so that it can be fetched while the driver works. */
+static uint32_t bit_of(uint64_t before, uint64_t name)
 {
-    return atomic_load_explicit(&seen[bit_of(key) / 64], memory_order_relaxed) >> bit_of(key) % 64 & 1;
+    return hash_of(before) * BITS_IN_LINE + hash_of(before + name) % BITS_IN_LINE;
+}
+
+static uint64_t work_before(const StackHistory *history)
+{
+    return history->names[0] * 0x10001 + history->names[1] * 0x100000007;
+}
+
+void stack_plan_expect_work(const ThreadLog *log)
+{
+    __builtin_prefetch((const void *)&seen[hash_of(work_before(&log->stacks)) * BITS_IN_LINE / 64]);
+}
+
+static bool was_seen(uint32_t bit)
+{
+    return atomic_load_explicit(&seen[bit / 64], memory_order_relaxed) >> bit % 64 & 1;
 }
 
 /* False if it was already. */
-static bool mark_seen(uint64_t key)
+static bool mark_seen(uint32_t bit)
 {
-    uint64_t bit = 1ULL << bit_of(key) % 64;
-    return !was_seen(key) && !(atomic_fetch_or(&seen[bit_of(key) / 64], bit) & bit);
+    uint64_t mask = 1ULL << bit % 64;
+    return !was_seen(bit) && !(atomic_fetch_or(&seen[bit / 64], mask) & mask);
 }
 
 /* Nothing is spent or marked as seen outside the window, where it would be thrown away. */
@@ -102,6 +122,14 @@ static bool has_blocked(const FinishedCall *call)
            call->duration >= FIRST_LAUNCH_NS;
 }
 
+static bool is_brief_repeat(StackHistory *history, const FinishedCall *call, uint64_t before)
+{
+    if (call->duration >= BRIEF_NS || !is_in_window(call->start))
+        return false;
+    bool is_first = mark_seen(bit_of(before, ~call->name));
+    return ++history->briefs > FREE_BRIEFS && !is_first && history->briefs % BRIEFS_PER_STACK;
+}
+
 static bool is_in_burst(const FinishedCall *call)
 {
     return call->start >= shared.not_before &&
@@ -123,16 +151,17 @@ StackReason stack_plan_decide(ThreadLog *log, const FinishedCall *call)
     StackHistory *history = &log->stacks;
     uint64_t last_end = atomic_load_explicit(&log->last_call_end, memory_order_relaxed);
     atomic_store_explicit(&log->last_call_end, call->start + call->duration, memory_order_relaxed);
-    uint64_t gap = call->start > last_end ? call->start - last_end : 0, context = 0;
+    uint64_t gap = call->start > last_end ? call->start - last_end : 0, before = work_before(history);
+    uint32_t context = bit_of(before, call->name);
     bool is_work = call->kind >= CCT_CALL_LAUNCH && call->kind <= CCT_CALL_SET;
     if (is_work) {
-        context = call->name + history->names[0] * 0x10001 + history->names[1] * 0x100000007;
         history->names[1] = history->names[0];
         history->names[0] = call->name;
     }
     history->calls++;
 
-    bool blocked = has_blocked(call), is_new = is_work && (shared.captures > 0 || !was_seen(context));
+    bool blocked = has_blocked(call) && !is_brief_repeat(history, call, before);
+    bool is_new = is_work && (shared.captures > 0 || !was_seen(context));
     bool in_burst = (is_work || may_wait(call->kind)) && is_in_burst(call);
     if ((blocked || is_new || in_burst || gap >= GAP_NS) && is_in_window(call->start)) {
         StackReason slow = may_wait(call->kind) ? STACK_WAITED : STACK_SLOW;
@@ -155,7 +184,7 @@ StackReason stack_plan_decide(ThreadLog *log, const FinishedCall *call)
 /* The library that launches a kernel seldom differs from call to call. */
 bool stack_plan_wants_native(StackReason reason, const FinishedCall *call)
 {
-    bool is_first = reason <= STACK_NEW && mark_seen(~call->name);
+    bool is_first = reason <= STACK_NEW && mark_seen(bit_of(~call->name, 0));
     return is_first || reason == STACK_WAITED || reason == STACK_SLOW;
 }
 

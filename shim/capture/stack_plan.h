@@ -25,6 +25,9 @@ typedef enum {
 
 void stack_plan_prepare(void);
 
+/* As a launch begins: fetches what stack_plan_decide will need at its end. */
+void stack_plan_expect_work(const ThreadLog *log);
+
 /* Takes every call that is logged. */
 StackReason stack_plan_decide(ThreadLog *log, const FinishedCall *call);
 

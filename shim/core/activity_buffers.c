@@ -2,8 +2,10 @@
 
 #include "core/base.h"
 #include "core/chosen_records.h"
+#include "core/graph_detail.h"
 #include "core/losses.h"
 #include "core/phase.h"
+#include "core/thread_log.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,55 +13,92 @@
 enum {
     BUFFER_SIZE = 64 * 1024,       /* about 300 kernels: the most per thread that a kill can lose */
     POOL_SIZE = 256,               /* buffers: 16 MiB */
+    LARGE_SIZE = 8 * BUFFER_SIZE,  /* for graphs, since each change of buffer takes some 60 us of a launch */
+    LARGE_POOL_SIZE = 16,          /* 8 MiB: 70 ms of the fastest replay */
     UNFINISHED_RECORD_SIZE = 1024, /* bytes past the filled part that a record, begun and never finished, may take */
     MAX_QUEUED =
         384, /* beyond this and one flush's worth the writer is stalled, and records are dropped rather than hoarded */
 };
 
+/* Its records follow it. */
 typedef struct ActivityBuffer {
-    struct ActivityBuffer *next;
-    size_t filled;
-    bool pooled, era;
-    _Alignas(CACHE_LINE) uint8_t records[BUFFER_SIZE];
+    _Alignas(CACHE_LINE) struct ActivityBuffer *next;
+    size_t size, filled;
+    _Atomic bool *is_taken; /* NULL outside the pools */
+    bool era;
 } Buffer;
 
-static Buffer pool[POOL_SIZE];
-static _Atomic bool taken[POOL_SIZE]; /* apart, so that a search touches no buffer */
+static struct {
+    Buffer head;
+    uint8_t records[BUFFER_SIZE];
+} pool[POOL_SIZE];
+static struct {
+    Buffer head;
+    uint8_t records[LARGE_SIZE];
+} large_pool[LARGE_POOL_SIZE];
+static _Atomic bool taken[POOL_SIZE], large_taken[LARGE_POOL_SIZE]; /* apart, so that a search touches no buffer */
 static _Atomic(Buffer *) completed;
 static _Atomic unsigned queued, lent;
 static _Atomic bool era; /* changes at each mark */
 static _Atomic unsigned lent_in_era[2];
 static _Atomic unsigned most_lent; /* CUPTI holds a buffer for each thread, and one flush returns them all */
 
-/* Ready and zeroed, because a fresh allocation takes milliseconds of a launching thread's time. Never refuses while
- * there is memory: CUPTI before 12.9 crashes on a null buffer. */
+static uint8_t *records_of(Buffer *buffer)
+{
+    return (uint8_t *)(buffer + 1);
+}
+
+static bool take(_Atomic bool *is_taken)
+{
+    return !atomic_load_explicit(is_taken, memory_order_relaxed) && !atomic_exchange(is_taken, true);
+}
+
+static bool is_in_graph_launch(void)
+{
+    const ThreadLog *log = thread_log_own;
+    return log && log->nesting && log->calls[0][CCT_CALL_KIND] == CCT_CALL_GRAPH_LAUNCH;
+}
+
+/* Ready and zeroed, because a fresh allocation takes milliseconds of a launching thread's time. */
+static Buffer *free_buffer(void)
+{
+    for (size_t i = 0; i < LARGE_POOL_SIZE && is_in_graph_launch() && !graph_detail_is_whole(); i++)
+        if (take(&large_taken[i]))
+            return &large_pool[i].head;
+    for (size_t i = 0; i < POOL_SIZE; i++)
+        if (take(&taken[i]))
+            return &pool[i].head;
+    Buffer *buffer = aligned_alloc(_Alignof(Buffer), sizeof *pool);
+    if (buffer) {
+        memset(buffer, 0, sizeof *pool);
+        buffer->size = BUFFER_SIZE;
+    }
+    return buffer;
+}
+
+/* Never refuses while there is memory: CUPTI before 12.9 crashes on a null buffer. */
 static void CUPTIAPI on_request(uint8_t **records, size_t *size, size_t *max_records)
 {
-    Buffer *buffer = NULL;
-    for (size_t i = 0; !buffer && i < POOL_SIZE; i++)
-        if (!atomic_load_explicit(&taken[i], memory_order_relaxed) && !atomic_exchange(&taken[i], true))
-            buffer = &pool[i];
-    if (!buffer && (buffer = aligned_alloc(_Alignof(Buffer), sizeof *buffer)))
-        memset(buffer, 0, sizeof *buffer);
+    Buffer *buffer = free_buffer();
     unsigned now_lent = buffer ? ++lent : 0, most = most_lent;
     while (most < now_lent && !atomic_compare_exchange_weak(&most_lent, &most, now_lent))
         continue;
     if (buffer)
         lent_in_era[buffer->era = era]++;
-    *records = buffer ? buffer->records : NULL;
-    *size = buffer ? BUFFER_SIZE : 0;
+    *records = buffer ? records_of(buffer) : NULL;
+    *size = buffer ? buffer->size : 0;
     *max_records = 0;
 }
 
 static void recycle(Buffer *buffer)
 {
-    if (!buffer->pooled) {
+    if (!buffer->is_taken) {
         free(buffer);
         return;
     }
     size_t touched = buffer->filled + UNFINISHED_RECORD_SIZE;
-    memset(buffer->records, 0, touched < BUFFER_SIZE ? touched : BUFFER_SIZE);
-    atomic_store(&taken[buffer - pool], false);
+    memset(records_of(buffer), 0, touched < buffer->size ? touched : buffer->size);
+    atomic_store(buffer->is_taken, false);
 }
 
 static uint64_t read_records(Buffer *buffer, void (*sink)(const CUpti_Activity *record))
@@ -68,7 +107,7 @@ static uint64_t read_records(Buffer *buffer, void (*sink)(const CUpti_Activity *
     CUpti_Activity *record = NULL;
     CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
     while (buffer->filled &&
-           (result = cupti.cuptiActivityGetNextRecord(buffer->records, buffer->filled, &record)) == CUPTI_SUCCESS) {
+           (result = cupti.cuptiActivityGetNextRecord(records_of(buffer), buffer->filled, &record)) == CUPTI_SUCCESS) {
         count++;
         WholeRecord room;
         const CUpti_Activity *whole = sink ? chosen_records_expand(record, &room) : NULL;
@@ -85,9 +124,9 @@ static uint64_t read_records(Buffer *buffer, void (*sink)(const CUpti_Activity *
 static void CUPTIAPI on_complete(CUcontext context, uint32_t stream, uint8_t *records, size_t size, size_t filled)
 {
     (void)context, (void)stream;
-    if (!records || size != BUFFER_SIZE) /* another tool may have left one of its own */
+    if (!records || (size != BUFFER_SIZE && size != LARGE_SIZE)) /* another tool may have left one of its own */
         return;
-    Buffer *buffer = (Buffer *)(records - offsetof(Buffer, records));
+    Buffer *buffer = (Buffer *)records - 1;
     buffer->filled = filled;
     lent--;
     bool lent_in = buffer->era;
@@ -107,8 +146,11 @@ static void CUPTIAPI on_complete(CUcontext context, uint32_t stream, uint8_t *re
 void activity_buffers_prepare(void)
 {
     memset(pool, 0, sizeof pool);
+    memset(large_pool, 0, sizeof large_pool);
     for (size_t i = 0; i < POOL_SIZE; i++)
-        pool[i].pooled = true;
+        pool[i].head = (Buffer){.size = BUFFER_SIZE, .is_taken = &taken[i]};
+    for (size_t i = 0; i < LARGE_POOL_SIZE; i++)
+        large_pool[i].head = (Buffer){.size = LARGE_SIZE, .is_taken = &large_taken[i]};
 }
 
 CUptiResult activity_buffers_register(void)

@@ -154,9 +154,9 @@ static bool resolve_functions(void *library)
            (v2.timestamp = dlsym(library, "cuptiGetTimestamp_v2"));
 }
 
-void chosen_records_adopt(void *library)
+void chosen_records_adopt(void)
 {
-    if (cupti.version < CUPTI_13_3 || variable_is_on("CCSHIM_ALL_FIELDS") || !resolve_functions(library))
+    if (cupti.version < CUPTI_13_3 || variable_is_on("CCSHIM_ALL_FIELDS") || !resolve_functions(cupti.library))
         return;
     plain_unsubscribe = cupti.cuptiUnsubscribe;
     cupti.cuptiSubscribe = subscribe;
@@ -188,6 +188,8 @@ const CUpti_Activity *chosen_records_expand(const CUpti_Activity *record, WholeR
         size_t size = place >> 16 < field->size ? place >> 16 : field->size;
         memcpy(room->bytes + field->offset, (const char *)record + (uint16_t)place, size);
     }
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) /* two fields share one byte */
+        ((CUpti_ActivityKernel8 *)room)->cacheConfig.config.executed = room->bytes[RECORD_SPARE_BYTE] & 0xf;
     if (record->kind == CUPTI_ACTIVITY_KIND_OVERHEAD) /* it has a thread in place of an object */
         ((CUpti_ActivityOverhead *)room)->objectKind = CUPTI_ACTIVITY_OBJECT_THREAD;
     return &room->record;

@@ -12,8 +12,8 @@ typedef union {
     uint64_t alignment;
 } WholeRecord;
 
-/* Replaces functions in `cupti`, if this library can choose fields. */
-void chosen_records_adopt(void *library);
+/* Replaces functions in `cupti`, if its release can choose fields. Once, after it is loaded. */
+void chosen_records_adopt(void);
 
 /* The record in the layout that has all fields: itself, or a copy in `room`. NULL if it cannot be read. */
 const CUpti_Activity *chosen_records_expand(const CUpti_Activity *record, WholeRecord *room);

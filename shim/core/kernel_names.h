@@ -22,10 +22,15 @@ void kernel_names_prepare(void);
 
 const char *kernel_names_search(unsigned first_slot, const void *function, const char *name);
 
+static inline unsigned kernel_names_slot(const void *function)
+{
+    return (unsigned)((uintptr_t)function * 0x9e3779b97f4a7c15U >> (64 - KERNEL_NAME_SLOT_BITS));
+}
+
 /* The copy kept for this function's handle, made from `name` on first sight. NULL once the store is full. */
 static inline const char *kernel_names_keep(const void *function, const char *name)
 {
-    unsigned slot = (unsigned)((uintptr_t)function * 0x9e3779b97f4a7c15U >> (64 - KERNEL_NAME_SLOT_BITS));
+    unsigned slot = kernel_names_slot(function);
     return kernel_names[slot].function == function ? kernel_names[slot].name
                                                    : kernel_names_search(slot, function, name);
 }

@@ -1,7 +1,6 @@
 #include "core/libraries.h"
 
 #include "core/base.h"
-#include "core/chosen_records.h"
 #include "core/cupti_search.h"
 #include "core/say.h"
 #include "core/unseen.h"
@@ -145,6 +144,6 @@ bool libraries_load_cupti(void)
         say("warning: CUPTI's API version %u is not one that this ccshim knows. It records anyway; if shapes or "
             "times look wrong, upgrade ccshim.",
             cupti.version);
-    chosen_records_adopt(library);
+    cupti.library = library;
     return true;
 }

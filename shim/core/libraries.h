@@ -39,6 +39,7 @@ typedef struct {
     CUPTI_NEEDED_FUNCTIONS(CUPTI_FUNCTION_POINTER)
     CUPTI_OPTIONAL_FUNCTIONS(CUPTI_FUNCTION_POINTER)
     uint32_t version;
+    void *library; /* for dlsym */
 } Cupti;
 
 extern Cupti cupti;

@@ -13,6 +13,7 @@
 
 static const RecordField kernel[] = {
     FIELD(KERNEL_FIELD_CACHE_CONFIG_REQUESTED, 1, Kernel8, cacheConfig.both),
+    LATE_FIELD(KERNEL_FIELD_CACHE_CONFIG_EXECUTED, 2, RECORD_SPARE_BYTE, 1),
     FIELD(KERNEL_FIELD_REGISTERS_PER_THREAD, 4, Kernel8, registersPerThread),
     FIELD(KERNEL_FIELD_START, 7, Kernel8, start),
     FIELD(KERNEL_FIELD_END, 8, Kernel8, end),

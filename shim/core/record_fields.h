@@ -6,8 +6,9 @@
 #include <stdint.h>
 
 enum {
-    RECORD_KIND_LIMIT = 64, /* above every kind that we enable */
-    RECORD_FIELD_LIMIT = 64 /* above the id of every field that we choose */
+    RECORD_SPARE_BYTE = 255, /* an offset past every record that we read */
+    RECORD_KIND_LIMIT = 64,  /* above every kind that we enable */
+    RECORD_FIELD_LIMIT = 64  /* above the id of every field that we choose */
 };
 
 typedef struct {

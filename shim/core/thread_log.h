@@ -69,7 +69,8 @@ typedef struct {
 /* For capture/stack_plan.c. */
 typedef struct {
     uint64_t names[2]; /* of the latest work, and of that before it */
-    uint64_t calls, notables;
+    uint64_t calls;
+    uint32_t notables, briefs;
 } StackHistory;
 
 /* For capture/backward.c: the stack of a thread that waits for this one. */

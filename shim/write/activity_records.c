@@ -46,12 +46,23 @@ static CUptiResult switch_kind(CUpti_ActivityKind kind, Level level, Level from,
     return has_missed_some ? cupti.cuptiActivityEnableAndDump(kind) : cupti.cuptiActivityEnable(kind);
 }
 
+/* CUPTI 13.0 crashes in the launch of a graph that was instantiated while this kind was off, and 13.5 records nothing
+ * of it. So the kind is on from CUDA's start, between windows too, or never. */
+static void switch_whole_graphs(Level from, Level to)
+{
+    if (!graph_detail_is_whole())
+        return;
+    if (phase_state.attached_at && from == LEVEL_OFF)
+        say("warning: graphs can be recorded whole only from CUDA's start, so their kernels are recorded.");
+    else if (!phase_state.attached_at &&
+             switch_kind(CUPTI_ACTIVITY_KIND_GRAPH_TRACE, LEVEL_WATCHING, from, to) != CUPTI_SUCCESS)
+        say("warning: this CUPTI cannot record graphs whole, so their kernels are recorded.");
+}
+
 CUptiResult activity_records_change_level(Level from, Level to)
 {
+    switch_whole_graphs(from, to);
     CUptiResult result = switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, LEVEL_FULL, from, to);
-    if (result == CUPTI_SUCCESS && graph_detail_is_whole() &&
-        switch_kind(CUPTI_ACTIVITY_KIND_GRAPH_TRACE, LEVEL_FULL, from, to) != CUPTI_SUCCESS)
-        say("warning: this CUPTI cannot record graphs whole, so their kernels are recorded.");
     for (size_t i = 0; result == CUPTI_SUCCESS && i < COUNT_OF(other_kinds); i++)
         if (cupti.version >= other_kinds[i].since_version &&
             switch_kind(other_kinds[i].kind, other_kinds[i].level, from, to) != CUPTI_SUCCESS)

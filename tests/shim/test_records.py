@@ -69,6 +69,17 @@ class WholeGraphs(RecordsTest):
         self.assertEqual((self.result["complete"], self.counts()), (True, (1 + 3 * GRAPH_NODES, 0, 0)))
         self.assertIn("cannot record graphs whole", "".join(self.lines))
 
+    def test_they_stay_whole_between_windows(self):
+        """CUPTI cannot take up a graph that was made meanwhile."""
+        steps = "start graphs=1 replay=0 profile=1 replay=0 profile=0 sleep=300 replay=0 profile=1 replay=0"
+        self.record(steps, CCSHIM_GRAPHS="whole", CCSHIM_PROFILER_API="1")
+        self.assertEqual(self.counts(), (0, 2, 0))
+        self.assertEqual([line for line in self.lines if line.endswith(f"able {GRAPHS}")], [f"enable {GRAPHS}"])
+
+    def test_a_window_on_request_has_the_kernels(self):
+        self.record("start graphs=1 record replay=0 stop", CCSHIM_GRAPHS="whole", CCSHIM_STANDBY="1")
+        self.assertEqual(self.counts(), (GRAPH_NODES, 0, 0))
+
     def test_run_has_the_option(self):
         result = self.run_verb("--graphs", "whole", APP, *self.STEPS.split())
         self.assertIn("1 kernel, 3 graphs on 1 stream", result.stdout)

@@ -93,6 +93,29 @@ static void stacks_take_under_a_hundredth_of_a_run_of_slow_calls(void **state)
     assert_in_range(spent, (uint64_t)CALLS * CALL_NS / 1000, (uint64_t)CALLS * CALL_NS / 100);
 }
 
+static unsigned stacks_of_waits(ThreadLog *log, unsigned count, uint64_t duration, uint64_t name)
+{
+    static uint64_t now;
+    unsigned stacks = 0;
+    while (count--) {
+        FinishedCall call = {.start = now += duration, .duration = duration, .name = name, .kind = CCT_CALL_FREE};
+        stacks += stack_plan_decide(log, &call) == STACK_WAITED;
+    }
+    return stacks;
+}
+
+static void a_brief_wait_that_repeats_seldom_gets_a_stack(void **state)
+{
+    (void)state;
+    static ThreadLog log;
+    stretches_configure(false, 0);
+    stack_plan_prepare();
+    assert_int_equal(stacks_of_waits(&log, 32, 50000, 1), 32);
+    assert_int_equal(stacks_of_waits(&log, 170, 50000, 1), 10);
+    assert_int_equal(stacks_of_waits(&log, 1, 50000, 2), 1);
+    assert_int_equal(stacks_of_waits(&log, 170, 500000, 1), 170);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -102,6 +125,7 @@ int main(void)
         cmocka_unit_test(calls_that_may_be_slow_are_kept_when_they_are),
         cmocka_unit_test(a_longer_name_is_another_call),
         cmocka_unit_test(stacks_take_under_a_hundredth_of_a_run_of_slow_calls),
+        cmocka_unit_test(a_brief_wait_that_repeats_seldom_gets_a_stack),
         cmocka_unit_test(a_suffix_says_whose_default_stream_is_meant),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
