@@ -1,158 +1,183 @@
 """What recording costs, beside an untraced run, bare CUPTI clients, Nsight Systems and torch.profiler.
 
-Each mode has several processes, which stay alive and take turns, because host timings drift between processes and over
-time. The arguments pick parts: launches, pytorch, memory, cost. NSYS names an nsys that is not on the PATH.
+The arguments pick parts: pytorch, launches, memory, ring, cost. NSYS names an nsys that is not on the PATH, and
+NEW_CUPTI a libcupti.so of 13.3 or later, unless `make test-versions` has fetched one. RING_SECONDS cuts the ring short.
 """
 
 import os
-import random
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import median, quantiles
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+import lanes
+import turns
 from cost import cost
-from product import BUILD, ROOT, SHIM
+from lanes import UNTRACED, Mode
+from product import BUILD, ROOT, SHIM, json_of, output_of
 
 PROGRAMS = BUILD / "tests/gpu/programs"
-BARE = ["env", f"CUDA_INJECTION64_PATH={PROGRAMS / 'libbare_cupti.so'}"]
-MODES = {
-    "untraced": [],
-    "CUPTI, kernels only": BARE,
-    "CUPTI with a callback": [*BARE, "BARE_CALLBACK=1"],
-    "ccshim": ["env", f"LD_PRELOAD={SHIM}"],
-    "ccshim, no sampling": ["env", f"LD_PRELOAD={SHIM}", "CCSHIM_SAMPLING=0"],
-}
 NSYS = os.environ.get("NSYS") or shutil.which("nsys")
-if NSYS:
-    MODES["Nsight Systems"] = [NSYS, "profile", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none"]
-PROCESSES = 3
-SAMPLER_SECONDS = 4
+NEW_CUPTI = os.environ.get("NEW_CUPTI") or max(map(str, BUILD.glob("cupti/13.[3-9]/*/*/lib/libcupti.so.*")), default="")
+BARE = {"CUDA_INJECTION64_PATH": str(PROGRAMS / "libbare_cupti.so")}
+OURS = dict.fromkeys(("CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"), str(SHIM))  # too late to preload in a fork
+AFTER_A_WINDOW = "ccshim, after a window"
+STEP_SECONDS, MOST_LANES, SPARE_CORES = 30, 5, 4
+LAUNCHES_IN_AN_HOUR = 120_000_000  # of the launch-bound step: 411 kernels in 12.3 ms
 
 
-class Worker:
-    def __init__(self, folder, prefix, command, suffix):
-        self.folder = Path(tempfile.mkdtemp(dir=folder))
-        self.pipes = [self.folder / name for name in ("requests", "answers")]
-        for pipe in self.pipes:
-            os.mkfifo(pipe)
-        with (self.folder / "log").open("w") as log:
-            options = {"cwd": self.folder, "stdout": log, "stderr": log, "start_new_session": True}
-            self.process = subprocess.Popen([*prefix, *command, *self.pipes, *suffix], **options)
-        self.requests = self.answers = None
-
-    def ask(self, request):
-        self.requests = self.requests or self.pipes[0].open("w", buffering=1)
-        self.answers = self.answers or self.pipes[1].open()
-        print(request, file=self.requests)
-        return float(self.answers.readline())
-
-    def stop(self, gently):
-        """The other tools would spend minutes on their reports."""
-        if not gently:
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.requests.close()
-        self.process.wait()
+def nsight(*options):
+    return Mode(prefix=(NSYS, "profile", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", *options))
 
 
-def compare(title, workers, request, rounds, unit):
-    """What a mode adds is taken within each turn, since the whole machine changes speed from second to second."""
-    turns = [
-        {
-            mode: group[number].ask(request) / {"us": 1e3, "ms": 1e6}[unit]
-            for mode, group in random.sample(list(workers.items()), len(workers))
-        }
-        for _ in range(rounds)
-        for number in range(PROCESSES)
-    ]
-    untraced = median(turn["untraced"] for turn in turns)
-    print(f"\n{title}: {untraced:.2f} {unit} untraced. Added, as median and quartiles of {len(turns)} turns:")
-    added = {}
-    for mode in list(workers)[1:]:
-        low, added[mode], high = quantiles(turn[mode] / turn["untraced"] - 1 for turn in turns)
-        print(f"  {mode:22}{added[mode] * untraced:+8.2f} {unit}{added[mode]:+8.1%}   {low:+.1%} to {high:+.1%}")
-    for peer in ("CUPTI with a callback", "Nsight Systems"):
-        if added.get(peer, 0) > 0:
-            print(f"  ccshim / {peer}: {added['ccshim'] / added[peer]:.2f}", flush=True)
+def common_modes():
+    return {
+        UNTRACED: Mode(),
+        "CUPTI, kernels only": Mode(BARE),
+        "CUPTI with a callback": Mode({**BARE, "BARE_CALLBACK": "1"}),
+        "ccshim": Mode(OURS),
+        **({"Nsight Systems": nsight("--cuda-graph-trace=node")} if NSYS else {}),
+    }
 
 
-def sampler_share(worker, request):
-    """Of one core, while the worker does nothing but that."""
+def modes_of_new_cupti():
+    """Preloaded, it is the program's own."""
+    ours = {**OURS, "LD_PRELOAD": NEW_CUPTI}
+    modes = {
+        "untraced, new CUPTI loaded": Mode({"LD_PRELOAD": NEW_CUPTI}),
+        "ccshim, new CUPTI": Mode(ours),
+        "ccshim, new CUPTI with all fields": Mode({**ours, "CCSHIM_ALL_FIELDS": "1"}),
+    }
+    return modes if NEW_CUPTI else {}
+
+
+def only(group, *modes):
+    return [{mode: worker for mode, worker in lane.items() if mode in (UNTRACED, *modes)} for lane in group]
+
+
+def print_trace_size(mode, worker):
+    worker.finish()
+    (trace,) = worker.folder.glob("*.cctrace")
+    result = json_of("report", trace)
+    kernels, size = result["devices"][0]["kernels"], trace.stat().st_size
+    print(f"\n{mode}: {size / kernels:.1f} bytes for each of {kernels:,} kernels, {result['lost_records']} lost")
+
+
+def print_sampler_share(worker):
+    """Of one core, while the worker does nothing but its step."""
     tasks = Path(f"/proc/{worker.process.pid}/task").iterdir()
     (task,) = (task for task in tasks if (task / "comm").read_text() == "ccshim-sampler\n")
 
     def after(seconds):
-        end = time.monotonic() + seconds
-        while time.monotonic() < end:
-            worker.ask(request)
+        lanes.take_turns([{"ccshim": worker}], "small", seconds)
         return int((task / "schedstat").read_text().split()[0]), time.monotonic_ns()
 
-    (spent_before, start), (spent, end) = after(1), after(SAMPLER_SECONDS)
-    return (spent - spent_before) / (end - start)
+    (spent_before, start), (spent, end) = after(0.3), after(1)
+    print(f"\nThe sampler took {(spent - spent_before) / (end - start):.2%} of a core")
 
 
-def run_workers(folder, command, comparisons, more_modes):
-    modes = {**{mode: (prefix, []) for mode, prefix in MODES.items()}, **more_modes}
-    workers = {
-        mode: [Worker(folder, prefix, command, suffix) for _ in range(PROCESSES)]
-        for mode, (prefix, suffix) in modes.items()
-    }
-    for worker in (worker for group in workers.values() for worker in group):
-        worker.ask(comparisons[0][1])
-    for comparison in comparisons:
-        compare(comparison[0], workers, *comparison[1:])
-    print(f"\nThe sampler took {sampler_share(workers['ccshim'][-1], comparisons[0][1]):.2%} of a core")
-    for mode, group in workers.items():
-        is_ours = mode.startswith("ccshim")
-        for worker in group:
-            worker.stop(gently=is_ours)
-        if is_ours:
-            kernels = int(re.search(r"recorded (\d+) kernels\. ", (group[0].folder / "log").read_text())[1])
-            size = next(group[0].folder.glob("*.cctrace")).stat().st_size
-            print(f"{mode}: {size / kernels:.1f} bytes for each of {kernels:,} kernels")
-
-
-def launches(folder):
-    comparisons = [
-        ("An empty launch", "launches 1", 15, "us"),
-        ("An empty launch, from 8 threads", "launches 8", 25, "us"),
-        ("A new thread's first launch", "first", 30, "us"),
-    ]
-    run_workers(folder, [PROGRAMS / "launch_worker"], comparisons, {})
+def record_a_window(worker):
+    with ThreadPoolExecutor() as pool:
+        request = pool.submit(output_of, "record", worker.process.pid, "--duration=100ms", "--report=none")
+        while not request.done():
+            worker.ask("small")
+        request.result()
 
 
 def pytorch(folder):
-    comparisons = [("A launch-bound PyTorch step", "small", 40, "ms"), ("A GPU-bound PyTorch step", "large", 4, "ms")]
-    command = ["env", "PYTHONHASHSEED=0", sys.executable, ROOT / "tests/gpu/programs/torch_worker.py"]
-    run_workers(folder, command, comparisons, {"torch.profiler": ([], ["--profile"])})
+    modes = {
+        **common_modes(),
+        **modes_of_new_cupti(),
+        "ccshim, standing by": Mode({**OURS, "CCSHIM_STANDBY": "1"}),
+        AFTER_A_WINDOW: Mode({**OURS, "CCSHIM_STANDBY": "1"}),
+        "ccshim, before --delay": Mode({**OURS, "CCSHIM_DELAY": "1h"}),
+        "torch.profiler": Mode(suffix=("--profile",)),
+    }
+    for preload in {mode.variables.get("LD_PRELOAD") for mode in modes.values()}:
+        turns.torch_forks(preload)  # so that they import side by side
+    cores = sorted(os.sched_getaffinity(0))
+    count = max(1, min(MOST_LANES, (len(cores) - SPARE_CORES) // 2))
+
+    def prepare(mode, lane, worker):
+        if mode == AFTER_A_WINDOW:
+            record_a_window(worker)
+        worker.ask(" ".join(map(str, ["pin", *cores[-2 * count :][2 * lane :][:2], *(cores[: -2 * count] or cores)])))
+
+    with lanes.started(folder, [ROOT / "tests/gpu/programs/torch_worker.py"], modes, count, "small") as group:
+        lanes.on_each(group, prepare)
+        lanes.print_table(
+            "A launch-bound PyTorch step", lanes.take_turns(group, "small", STEP_SECONDS, at_once=True), "ms"
+        )
+        few = only(group[:1], "CUPTI with a callback", "ccshim", "Nsight Systems", "torch.profiler")
+        lanes.on_each(few, lambda _, __, worker: worker.ask("large"))
+        lanes.print_table("A GPU-bound PyTorch step", lanes.take_turns(few, "large", 3), "ms")
+        print_sampler_share(group[-1]["ccshim"])
+        for mode in group[-1].keys() & {"ccshim", "ccshim, new CUPTI"}:
+            print_trace_size(mode, group[-1][mode])
+
+
+def launches(folder):
+    whole = {
+        "CUPTI, graphs whole": Mode({**BARE, "BARE_WHOLE_GRAPHS": "1"}),
+        "ccshim, graphs whole": Mode({**OURS, "CCSHIM_GRAPHS": "whole"}),
+        **({"Nsight Systems, graphs whole": nsight("--cuda-graph-trace=graph")} if NSYS else {}),
+    }
+    modes = {**common_modes(), **whole, **modes_of_new_cupti()}
+    with lanes.started(folder, [PROGRAMS / "launch_worker"], modes, 2, "graph") as group:
+        plain = only(group, *common_modes())
+        for title, among, request, seconds in [
+            ("A graph of 400 small kernels", group, "graph", 3),
+            ("An empty launch", plain, "launches 1", 2),
+            ("An empty launch, from 8 threads", plain, "launches 8", 1),
+            ("A new thread's first launch", plain, "first", 0.2),
+        ]:
+            lanes.print_table(title, lanes.take_turns(among, request, seconds), "us")
+        print_trace_size("ccshim", group[0]["ccshim"])
 
 
 def memory(folder):
-    def resident(prefix):
-        command = [*prefix, PROGRAMS / "hazards", "flood", "20"]
-        result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    def resident(variables):
+        options = {"cwd": folder, "env": os.environ | variables, "capture_output": True, "text": True}
+        result = subprocess.run([PROGRAMS / "hazards", "flood", "20"], check=False, **options)
         return [int(size) / 2**20 for size in re.findall(r"memory (\d+)", result.stdout)], result.stderr
 
     print("\nResident MiB after 1, 2, 5, 10 and 20 million kernels:")
-    modes = {"CUPTI, kernels only": BARE, "CUPTI with copies": [*BARE, "BARE_COPIES=1"], "ccshim": MODES["ccshim"]}
+    modes = {"CUPTI, kernels only": BARE, "CUPTI with copies": {**BARE, "BARE_COPIES": "1"}, "ccshim": OURS}
     with ThreadPoolExecutor() as pool:
         for mode, (sizes, message) in zip(modes, pool.map(resident, modes.values())):
             figures = "".join(f"{sizes[millions - 1]:7.1f}" for millions in (1, 2, 5, 10, 20))
             print(f"  {mode:22}{figures}  {message.split('. Read')[0]}")
 
 
+def ring(folder):
+    """The fastest that kernels can come: from 8 threads, most of them in graphs."""
+    modes = {"ring": Mode({**OURS, "CCSHIM_KEEP_LAST": "1s"})}
+    end = time.monotonic() + float(os.environ.get("RING_SECONDS", "inf"))
+    print("\nA ring of 1 s, under 8 threads:\n  kernels  resident MiB")
+    with lanes.started(folder, [PROGRAMS / "launch_worker"], modes, 1, "first") as (lane,):
+        worker, kernels, next_line = lane["ring"], 0, 1e6
+        while kernels < LAUNCHES_IN_AN_HOUR and time.monotonic() < end:
+            kernels += worker.ask("flood")
+            if kernels >= min(next_line, LAUNCHES_IN_AN_HOUR) or time.monotonic() >= end:
+                next_line += min(next_line, 4e6)
+                pages = int(Path(f"/proc/{worker.process.pid}/statm").read_text().split()[1])
+                print(f"{kernels / 1e6:8.1f}M{pages * os.sysconf('SC_PAGESIZE') / 2**20:14.1f}", flush=True)
+        print_trace_size("The ring", worker)
+
+
 def main(parts):
     subprocess.run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"], check=False)
     if not NSYS:
         print("Skipped Nsight Systems: no nsys on the PATH, and NSYS is not set.")
-    for part in (launches, pytorch, memory, cost):
+    print(
+        f"The new CUPTI is {NEW_CUPTI}" if NEW_CUPTI else "Skipped CUPTI 13.3 and later: run make test-versions first."
+    )
+    for part in (pytorch, launches, memory, ring, cost):
         if part.__name__ in parts or not parts:
             with tempfile.TemporaryDirectory() as folder:
                 part(folder)

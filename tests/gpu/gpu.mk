@@ -13,7 +13,7 @@ gpu-programs: all samples $(GPU_PROGRAMS) $(patsubst samples/%.cu,$(GPU_BUILD)/s
 test-gpu: gpu-programs
 	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/check.py $(CHECKS)
 
-bench-gpu: shim $(addprefix $(GPU_BUILD)/programs/,launch_worker hazards cost libbare_cupti.so)
+bench-gpu: all $(addprefix $(GPU_BUILD)/programs/,launch_worker hazards cost libbare_cupti.so)
 	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/bench.py $(PARTS)
 
 $(GPU_BUILD)/workloads/libraries $(GPU_BUILD)/programs/pairs: SAMPLE_LIBS = -lcublas -lcufft

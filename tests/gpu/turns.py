@@ -19,10 +19,11 @@ SILENCE_LIMIT_S = 25  # six PyTorch processes start in a few seconds
 
 
 @functools.cache
-def torch_forks():
+def torch_forks(preload):
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs:
-        subprocess.Popen([sys.executable, ROOT / "tests/gpu/programs/torch_forks.py"], stdin=theirs)
+        variables = {"PYTHONHASHSEED": "0", **os.environ, **({"LD_PRELOAD": preload} if preload else {})}
+        subprocess.Popen([sys.executable, ROOT / "tests/gpu/programs/torch_forks.py"], stdin=theirs, env=variables)
     return ours
 
 
@@ -33,13 +34,14 @@ class Process:
         self.command = list(map(str, command))
         # What LD_PRELOAD would set, since it is too late for that in a fork.
         injected = dict.fromkeys(("CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"), str(SHIM))
-        variables = {**injected, "CCSHIM_OUTPUT": str(trace), **(settings or {})} if trace else {}
+        variables = ({**injected, "CCSHIM_OUTPUT": str(trace)} if trace else {}) | (settings or {})
         (its_input, requests), (answers, its_output) = os.pipe(), os.pipe()
         self.requests, self.answers = os.fdopen(requests, "wb", 0), os.fdopen(answers, "rb", 0)
         self.child, self.ended = None, False
         if self.command[0].endswith(".py"):
-            socket.send_fds(torch_forks(), [json.dumps([self.command, variables]).encode()], [its_input, its_output])
-            self.pid = int(torch_forks().recv(32))
+            forks = torch_forks(variables.get("LD_PRELOAD"))
+            socket.send_fds(forks, [json.dumps([self.command, variables]).encode()], [its_input, its_output])
+            self.pid = int(forks.recv(32))
         else:
             self.child = subprocess.Popen(self.command, stdin=its_input, stdout=its_output, env=os.environ | variables)
             self.pid = self.child.pid

@@ -1,6 +1,6 @@
 /* The least that a CUPTI client can cost: kernel activity, thrown away. With BARE_CALLBACK set, it also reads
- * the clock at both ends of each launch; with BARE_COPIES, it also takes copies and sets. Load it with
- * CUDA_INJECTION64_PATH. */
+ * the clock at both ends of each launch; with BARE_COPIES, it also takes copies and sets; with BARE_WHOLE_GRAPHS, a
+ * graph's launch is one record. Load it with CUDA_INJECTION64_PATH. */
 #include <cupti.h>
 #include <stdlib.h>
 #include <time.h>
@@ -46,6 +46,7 @@ int InitializeInjection(void);
 int InitializeInjection(void)
 {
     if ((getenv("BARE_CALLBACK") && watch_launches()) || cuptiActivityRegisterCallbacks(give_buffer, drop_buffer) ||
+        (getenv("BARE_WHOLE_GRAPHS") && cuptiActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE)) ||
         cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) || (getenv("BARE_COPIES") && take_copies()))
         abort(); /* or the benchmark would time an untraced run */
     return 1;
