@@ -14,6 +14,8 @@
 #include <signal.h>
 #include <stdio.h>
 
+#define NO_SAMPLE "no sample came. Check nvidia-smi, then try another CCSHIM_CUPTI."
+
 enum {
     EXIT_USAGE = 2,
     WATCH_PERIOD_MS = 250,
@@ -133,6 +135,9 @@ static int serve(uint64_t interval, const char *program, const char *list)
     if (!watch.feeds.count)
         say("no counters: %s", watch.feeds.refusal.text);
     tell_refusals(&watch);
+    for (const Feed *feed = watch.feeds.items; feed < watch.feeds.items + watch.feeds.count; feed++)
+        if (feed->state == FEED_STARTING)
+            say("no counters on GPU %d so far: " NO_SAMPLE, feed->gpu);
     watch.wake_time = watch.list ? clock_read(CLOCK_MONOTONIC) + setting("CCSHIM_DELAY", setting_parse_time, 0) : 0;
     putchar('\n');
     fflush(stdout);
@@ -174,7 +179,7 @@ static int check(void)
             printf("%cGPU %d gives %d of %d\n", COUNTERS_WORK, feed->gpu, measured, METRIC_COUNT);
         else
             printf("%cGPU %d: %s\n", COUNTERS_FAIL, feed->gpu,
-                   feed->state == FEED_REFUSED ? feed->refusal.text : "no sample came. Try another CCSHIM_CUPTI.");
+                   feed->state == FEED_REFUSED ? feed->refusal.text : NO_SAMPLE);
     }
     fflush(stdout);
     feeds_stop(&feeds);
