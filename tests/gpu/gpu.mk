@@ -1,13 +1,13 @@
 GPU_BUILD := $(BUILD)/tests/gpu
 GPU_PROGRAMS := $(addprefix $(GPU_BUILD)/,programs/counted programs/counted_static programs/driver_api \
     programs/hazards programs/orders programs/launch_worker programs/pairs programs/partners programs/cost \
-    programs/pressure programs/pressure_sanitized programs/windows \
+    programs/pressure programs/pressure_sanitized programs/windows programs/known_traffic \
     programs/libbare_cupti.so random_programs/interpreter workloads/thrust_sorts workloads/libraries)
 HELD_OUT := $(patsubst %.cu,$(BUILD)/%,$(wildcard tests/gpu/held_out/*.cu))
 GPU_PROGRAMS += $(HELD_OUT) $(GPU_BUILD)/stalls/native_stalls
 CUPTI_LIBRARIES := $(CUDA_LIBRARIES) $(wildcard $(CUDA_HOME)/extras/CUPTI/lib64)
 
-.PHONY: gpu-programs test-gpu bench-gpu
+.PHONY: gpu-programs test-gpu bench-gpu bench-counters
 gpu-programs: all samples $(GPU_PROGRAMS) $(patsubst samples/%.cu,$(GPU_BUILD)/samples/%.so,$(wildcard samples/*.cu))
 
 test-gpu: gpu-programs
@@ -15,6 +15,9 @@ test-gpu: gpu-programs
 
 bench-gpu: all $(addprefix $(GPU_BUILD)/programs/,launch_worker hazards cost libbare_cupti.so)
 	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/bench.py $(PARTS)
+
+bench-counters: shim
+	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/bench_counters.py
 
 $(GPU_BUILD)/workloads/libraries $(GPU_BUILD)/programs/pairs: SAMPLE_LIBS = -lcublas -lcufft
 $(GPU_BUILD)/programs/partners: SAMPLE_LIBS = -lcublas -lcudnn
