@@ -1,6 +1,7 @@
 #include "attachment.h"
 
 #include "capture/dispatch.h"
+#include "capture/gate.h"
 #include "capture/graphs.h"
 #include "capture/stacks.h"
 #include "core/activity_buffers.h"
@@ -21,7 +22,10 @@
 #include <pthread.h>
 
 enum {
-    MAX_CLOCK_DIFFERENCE_S = 60 /* between two readings of one clock, however loaded the machine */
+    MAX_CLOCK_DIFFERENCE_S = 60, /* between two readings of one clock, however loaded the machine */
+    FIRST_RETRY_MS = 2, /* the pause doubles, since each try holds the threads for a moment */
+    LAST_RETRY_MS = 30000,
+    LEAVE_LIMIT_MS = 300 /* how long the end of a recording keeps trying */
 };
 
 static CUpti_SubscriberHandle subscriber;
@@ -29,11 +33,16 @@ static void (*context_handler)(void);
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
 static Level level;
 static uint64_t awake_since;
+static bool is_subscribed, must_stay;
+
+/* While callbacks are on that the level does not need: when to try again to switch them off. */
+static uint64_t retry_at, retry_pause;
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     (void)unused;
-    if (phase_now() != PHASE_RECORDING)
+    Phase phase = phase_now();
+    if (phase != PHASE_RECORDING && (phase == PHASE_STOPPED || domain != CUPTI_CB_DOMAIN_DRIVER_API))
         return;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
         dispatch_on_callback(id, data);
@@ -102,7 +111,8 @@ bool attachment_open(void (*on_context)(void))
     static bool is_prepared;
     if (!graph_detail_configure())
         return false;
-    if (!succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start"))
+    is_subscribed = is_subscribed || succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start");
+    if (!is_subscribed)
         return false;
     agree_on_the_clock();
     cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
@@ -125,30 +135,71 @@ static void watch_resources(bool on)
         cupti.cuptiEnableCallback(on, subscriber, (CUpti_CallbackDomain)DOMAIN_STATE, STATE_FATAL_ERROR);
 }
 
-static CUptiResult change_level(Level to)
+static void note_level(Level to)
+{
+    cupti.cuptiGetLastError(); /* clears what was refused, which the program must not find */
+    phase_state.epoch++;
+    level = to;
+}
+
+static CUptiResult raise_level(Level to)
 {
     CUptiResult result = activity_records_change_level(level, to);
     if (result != CUPTI_SUCCESS)
         return result;
-    dispatch_change_level(subscriber, level, to);
-    if ((level == LEVEL_OFF) != (to == LEVEL_OFF))
-        watch_resources(to != LEVEL_OFF);
-    cupti.cuptiGetLastError(); /* clears what was refused, which the program must not find */
-    phase_state.epoch++;
-    level = to;
+    dispatch_raise_level(subscriber, to);
+    if (level == LEVEL_OFF)
+        watch_resources(true);
+    note_level(to);
     awake_since = clock_now();
+    retry_at = 0;
     return result;
+}
+
+static void unsubscribe(void)
+{
+    activity_buffers_release();
+    cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
+    cupti.cuptiUnsubscribe(subscriber);
+    is_subscribed = false;
+}
+
+/* The kinds go first: CUPTI watches some calls for them, and must still see those return. */
+static void lower_level(Level to)
+{
+    gate_shut();
+    activity_records_change_level(level, to);
+    if (to == LEVEL_OFF && level != LEVEL_OFF) {
+        watch_resources(false);
+        flushing_end();
+        if (!must_stay)
+            cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    }
+    bool is_done = dispatch_lower_level(subscriber, to);
+    if (is_done && to == LEVEL_OFF && !must_stay)
+        unsubscribe();
+    gate_open();
+    retry_pause = to != level ? FIRST_RETRY_MS : 2 * retry_pause < LAST_RETRY_MS ? 2 * retry_pause : LAST_RETRY_MS;
+    retry_at = is_done ? 0 : clock_read(CLOCK_MONOTONIC) + retry_pause * MILLISECOND;
+    if (to != level)
+        note_level(to);
+}
+
+static void retry_if_due(void)
+{
+    if (retry_at && clock_read(CLOCK_MONOTONIC) >= retry_at)
+        lower_level(level);
 }
 
 bool attachment_enable(Level to)
 {
-    return succeeded(activity_buffers_register(), "take our buffers") && succeeded(change_level(to), "trace GPU work");
+    return succeeded(activity_buffers_register(), "take our buffers") && succeeded(raise_level(to), "trace GPU work");
 }
 
 uint64_t attachment_wake(void)
 {
     pthread_mutex_lock(&changing);
-    if (level == LEVEL_WATCHING && !succeeded(change_level(LEVEL_FULL), "trace GPU work")) {
+    if (level == LEVEL_WATCHING && !succeeded(raise_level(LEVEL_FULL), "trace GPU work")) {
         losses_count(CCT_LOSS_CUPTI_FAILED, 1);
         level = LEVEL_FULL; /* so that it is said once */
     }
@@ -161,26 +212,34 @@ void attachment_rest(void)
 {
     pthread_mutex_lock(&changing);
     if (level == LEVEL_FULL && !stretches_is_open())
-        change_level(LEVEL_WATCHING);
+        lower_level(LEVEL_WATCHING);
+    retry_if_due();
     pthread_mutex_unlock(&changing);
 }
 
 void attachment_close(void)
 {
     pthread_mutex_lock(&changing);
-    bool was_on = level != LEVEL_OFF, can_leave = !was_on || flushing_is_safe();
     /* Without a flush CUPTI keeps buffers of ours, which it would hand to the next tool. */
-    phase_set(can_leave ? PHASE_IDLE : PHASE_STOPPED);
-    if (was_on) {
-        change_level(LEVEL_OFF);
-        flushing_end();
+    must_stay = level != LEVEL_OFF && !flushing_is_safe();
+    phase_set(PHASE_IDLE);
+    if (level != LEVEL_OFF)
+        lower_level(LEVEL_OFF);
+    else if (!retry_at)
+        unsubscribe();
+    for (uint64_t limit = clock_read(CLOCK_MONOTONIC) + LEAVE_LIMIT_MS * MILLISECOND; retry_at && retry_at < limit;) {
+        usleep(1000 * FIRST_RETRY_MS);
+        retry_if_due();
     }
-    if (was_on && can_leave)
-        cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    if (can_leave) {
-        activity_buffers_release();
-        cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
-        cupti.cuptiUnsubscribe(subscriber);
-    }
+    if (must_stay)
+        phase_set(PHASE_STOPPED);
+    pthread_mutex_unlock(&changing);
+}
+
+void attachment_keep_up(void)
+{
+    pthread_mutex_lock(&changing);
+    if (!must_stay)
+        retry_if_due();
     pthread_mutex_unlock(&changing);
 }

@@ -1,8 +1,9 @@
 /* Under LD_PRELOAD, asks CUDA and NVTX to call us when they start. This runs in every child process, shells
- * included, so it does nothing else. */
+ * included, so it does little else. */
 #include "core/base.h"
 #include "core/libraries.h"
 #include "core/say.h"
+#include "recording.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -35,6 +36,8 @@ __attribute__((constructor)) static void on_load(void)
         strncpy(rival, other, sizeof rival - 1);
     else
         claim("NVTX_INJECTION64_PATH", path);
+    if (variable_is_on("CCSHIM_STANDBY")) /* CUDA may start on another thread */
+        recording_watch_for_exit();
 }
 
 /* Only now is it known whether this process had anything to record. */

@@ -14,12 +14,14 @@
 #include <pthread.h>
 
 enum {
-    START_LIMIT_MS = 3000 /* how long an exit waits for a recording that is starting */
+    START_LIMIT_MS = 3000, /* how long an exit waits for a recording that is starting, */
+    TELL_LIMIT_MS = 100 /* and for its requester to be told of the trace */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic pid_t owner;
-static _Atomic bool is_exiting;
+static _Atomic bool is_exiting, is_finished;
+static Order *latest;
 static bool has_ring, is_on_request;
 
 bool recording_is_in_child(void)
@@ -37,15 +39,41 @@ static bool lock_within(unsigned milliseconds)
 
 static void finish(void)
 {
-    if (recording_is_in_child() || atomic_exchange(&is_exiting, true))
+    if (recording_is_in_child() || atomic_exchange(&is_finished, true))
         return;
+    is_exiting = true;
     int saved_errno = errno;
     if (lock_within(START_LIMIT_MS)) {
         writer_finish();
+        for (int waited = 0; latest && latest->has_listener && waited < TELL_LIMIT_MS; waited++)
+            usleep(1000);
         pthread_mutex_unlock(&lock);
     }
     phase_set(PHASE_STOPPED);
     errno = saved_errno;
+}
+
+static void stop_starting(void *unused)
+{
+    (void)unused;
+    is_exiting = true;
+    if (!recording_is_in_child() && lock_within(START_LIMIT_MS))
+        pthread_mutex_unlock(&lock);
+}
+
+/* A CUPTI that is being loaded registers destructors, which no exit handler can come before. The main thread's own
+ * destructors do. */
+void recording_watch_for_exit(void)
+{
+    static int (*at_thread_exit)(void (*)(void *), void *, void *);
+    if (!at_thread_exit && own_thread_id() == (uint32_t)getpid() &&
+        (at_thread_exit = dlsym(RTLD_DEFAULT, "__cxa_thread_atexit_impl")))
+        at_thread_exit(stop_starting, NULL, &lock);
+}
+
+bool recording_is_exiting(void)
+{
+    return is_exiting;
 }
 
 /* Exit handlers run newest first, and ours must run before those that CUDA and CUPTI have registered meanwhile. */
@@ -98,8 +126,10 @@ void recording_start_with_cuda(const Plan *plan)
     if (recording_is_in_child() || pthread_mutex_trylock(&lock) != 0) /* the C interface is starting CUDA itself */
         return;
     owner = getpid();
-    if (plan->stands_by)
+    if (plan->stands_by) {
+        recording_watch_for_exit();
         atexit(finish);
+    }
     if (!writer_is_running()) {
         order_reset(&own, getenv("CCSHIM_OUTPUT"));
         own.size_cap = plan->keep_last ? NO_LIMIT : plan->size_cap;
@@ -137,6 +167,7 @@ bool recording_take(Order *order)
     say_into(order->message);
     pthread_mutex_lock(&lock);
     bool is_taken = start_on_request(order);
+    latest = is_taken ? order : latest;
     pthread_mutex_unlock(&lock);
     say_into(NULL);
     if (!is_taken)
@@ -147,7 +178,9 @@ bool recording_take(Order *order)
 void recording_keep_up(void)
 {
     pthread_mutex_lock(&lock);
-    if (!writer_is_running() && !is_exiting)
+    if (!writer_is_running() && !is_exiting) {
         collect_while_idle();
+        attachment_keep_up();
+    }
     pthread_mutex_unlock(&lock);
 }

@@ -11,8 +11,13 @@ void recording_start_with_cuda(const Plan *plan);
  * On a thread that shares the program's file descriptors, since CUPTI calls the driver. */
 bool recording_take(Order *order);
 
-/* Now and then while standing by: follows the NVTX ranges. */
+/* Now and then while standing by: follows the NVTX ranges, and lets go of what is left of CUPTI. */
 void recording_keep_up(void);
+
+/* On the main thread, and ignored on others: has an exit wait for a recording that is starting, and refuse new ones. */
+void recording_watch_for_exit(void);
+
+bool recording_is_exiting(void);
 
 /* Whether this is a forked child of a process that had started CUDA, which has none of the shim's threads. */
 bool recording_is_in_child(void);

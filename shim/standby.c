@@ -91,6 +91,7 @@ static const char *take_request(int from)
                                                          : DEFAULT_DURATION_MS * MILLISECOND;
     order.size_cap = request.size_cap != REQUEST_DEFAULT ? request.size_cap : plan.keep_last ? NO_LIMIT : plan.size_cap;
     has_told_path = false;
+    order.has_listener = true;
     is_with_keeper = true;
     bell_ring(&ordered);
     return NULL;
@@ -121,7 +122,9 @@ static void tell_requester(void)
     }
     if (state != ORDER_DONE || is_with_keeper)
         return;
-    reply(client, order.is_whole ? REPLY_DONE : REPLY_FAILED, order.message);
+    bool was_cut_short = order.is_whole && !*order.message && recording_is_exiting();
+    reply(client, order.is_whole ? REPLY_DONE : REPLY_FAILED, was_cut_short ? "it ended while it was being recorded." : order.message);
+    order.has_listener = false;
     close(client);
     client = -1;
 }

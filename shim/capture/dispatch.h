@@ -8,7 +8,11 @@
 /* Once CUPTI is loaded. */
 void dispatch_prepare(void);
 
-void dispatch_change_level(CUpti_SubscriberHandle subscriber, Level from, Level to);
+void dispatch_raise_level(CUpti_SubscriberHandle subscriber, Level to);
+
+/* While the gate is shut. False if some callbacks had to stay on, because threads are in those calls. */
+bool dispatch_lower_level(CUpti_SubscriberHandle subscriber, Level to);
+
 void dispatch_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data);
 
 #endif

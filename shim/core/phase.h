@@ -19,12 +19,20 @@ typedef enum {
     LEVEL_FULL
 } Level;
 
-/* Together, since every callback reads both. */
+/* See capture/gate.h. */
+typedef enum {
+    GATE_OPEN,
+    GATE_CLOSING, /* threads wait as their calls return */
+    GATE_SHUT     /* and as they enter one */
+} GateState;
+
+/* Together, since every callback reads them. */
 typedef struct {
     _Atomic Phase phase;
     _Atomic uint32_t epoch;       /* changes with the level: a call entered before that may never be seen to return */
+    _Atomic uint32_t gate; /* a GateState */
     _Atomic uint64_t attached_at; /* of a recording that began while the program ran; else 0 */
-} __attribute__((aligned(16))) PhaseState;
+} __attribute__((aligned(32))) PhaseState;
 
 extern PhaseState phase_state;
 

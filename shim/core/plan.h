@@ -38,6 +38,7 @@ typedef struct {
     bool wants_past;   /* of a ring */
     bool is_requested; /* what the shim would say of it goes in `message` */
     _Atomic uint64_t asked_at, close_at;
+    _Atomic bool has_listener; /* that has yet to tell the requester how it went */
 
     _Atomic OrderState state;
     Bell changed;

@@ -1,6 +1,7 @@
 #include "write/rows.h"
 
 #include "core/launch_entry.h"
+#include "core/losses.h"
 #include "core/phase.h"
 #include "core/rivals.h"
 #include "core/thread_log.h"
@@ -16,16 +17,21 @@
 #include "write/stalls.h"
 #include "write/window.h"
 
+enum {
+    THREADS_CHECKED = 256, /* more share their places */
+    FROZEN_REPEATS = 3 /* launches in a row with the id of the one before */
+};
+
 _Atomic uint64_t rows_progress;
-static bool has_ring, follows_ranges;
+static bool has_ring, has_windows;
 
 void rows_begin_recording(const Plan *plan)
 {
     has_ring = plan->keep_last != 0;
     bool repeats = has_ring || plan->is_late;
-    follows_ranges = repeats || plan->delay || plan->follows_profiler;
+    has_windows = repeats || plan->delay || plan->follows_profiler;
     held_begin_recording(repeats                                        ? HELD_FOR_MANY_TRACES
-                         : follows_ranges || plan->size_cap != NO_LIMIT ? HELD_FOR_ONE_TRACE
+                         : has_windows || plan->size_cap != NO_LIMIT ? HELD_FOR_ONE_TRACE
                                                                         : HELD_NOTHING,
                          phase_state.attached_at);
     stack_tree_forget();
@@ -43,7 +49,7 @@ static bool pass_on(CctTable table, const uint64_t *row)
 
 static void add_range_end(const uint64_t *row)
 {
-    if (follows_ranges)
+    if (has_windows)
         open_ranges_note(row, has_ring ? ring_add_range : output_add_earlier_range);
     if (!has_ring)
         output_add(CCT_RANGE, row);
@@ -69,6 +75,21 @@ static void add_other(CctTable table, const uint64_t *row)
         pending_note_call(row, pass_on);
 }
 
+/* What capture/gate.h is there to prevent. No verdict may rest on launches that cannot be told apart. */
+static void check_correlation(const uint64_t *launch)
+{
+    static struct {
+        uint64_t correlation, repeats;
+    } threads[THREADS_CHECKED];
+    size_t place = launch[CCT_CALL_THREAD] % THREADS_CHECKED;
+    if (launch[CCT_CALL_FLAGS] & CCT_FLAG_UNFINISHED)
+        return;
+    threads[place].repeats = threads[place].correlation == launch[CCT_CALL_CORRELATION] ? threads[place].repeats + 1 : 0;
+    threads[place].correlation = launch[CCT_CALL_CORRELATION];
+    if (threads[place].repeats >= FROZEN_REPEATS)
+        losses_count(CCT_LOSS_CUPTI_FAILED, 1);
+}
+
 void rows_add(unsigned table, const uint64_t *row, unsigned width)
 {
     (void)width;
@@ -77,6 +98,8 @@ void rows_add(unsigned table, const uint64_t *row, unsigned width)
         launch_entry_expand(row, call);
         row = call;
         table = CCT_CALL;
+        if (has_windows)
+            check_correlation(row);
     }
     rows_note_progress();
     if (table == CCT_CALL && row[CCT_CALL_START] < phase_state.attached_at) /* left from the recording before */

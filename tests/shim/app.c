@@ -284,6 +284,20 @@ static void work_in_the_background(int count)
             abort();
 }
 
+static void *wait_and_launch(void *milliseconds)
+{
+    for (;; launch(&(int){5}))
+        stand_in_synchronize(1000 * (unsigned)(intptr_t)milliseconds);
+    return NULL;
+}
+
+static void wait_in_the_background(int milliseconds)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, wait_and_launch, (void *)(intptr_t)milliseconds) || pthread_detach(thread))
+        abort();
+}
+
 static void push_range(void)
 {
     nvtxRangePushA("outer");
@@ -350,6 +364,8 @@ static const struct {
     {"event", .with_number = stand_in_create_event},
     {"mark", .plain = stand_in_record_event},
     {"running", .with_number = stand_in_run_long_kernel},
+    {"freeze", .plain = stand_in_freeze},
+    {"waiter", .with_number = wait_in_the_background},
     {"obey", .plain = obey},
     {"maps", .plain = print_maps},
     {"status", .plain = print_status},

@@ -124,6 +124,14 @@ static void add_record(const void *record, size_t size)
 /* A GPU has the work before the callback at the call's end runs. */
 static _Thread_local uint64_t issued_at;
 
+/* As CUPTI does to a thread whose callback went off in the middle of a call. */
+static _Thread_local uint32_t frozen_id;
+
+void stand_in_freeze(void)
+{
+    frozen_id = ++correlation;
+}
+
 static uint32_t make_call_with(uint64_t first, uint64_t second, CUpti_CallbackId id, unsigned microseconds,
                                CUresult result)
 {
@@ -133,16 +141,19 @@ static uint32_t make_call_with(uint64_t first, uint64_t second, CUpti_CallbackId
                                .context = (CUcontext)&lock,
                                .contextUid = 1,
                                .symbolName = kernel_name,
-                               .correlationId = ++correlation};
-    if (enabled[id])
+                               .correlationId = frozen_id ? frozen_id : ++correlation};
+    bool is_entered = enabled[id];
+    if (is_entered)
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
     if (microseconds)
         usleep(microseconds);
     issued_at = now();
     data.callbackSite = CUPTI_API_EXIT;
     data.functionReturnValue = &result;
-    if (enabled[id])
+    if (is_entered && enabled[id])
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+    else if (is_entered)
+        stand_in_freeze();
     return data.correlationId;
 }
 
@@ -381,6 +392,8 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 {
     note("unsubscribe", 0);
     is_subscribed = false;
+    for (int id = 0; id < CALL_COUNT; id++)
+        enabled[id] = false;
     return CUPTI_SUCCESS;
 }
 
@@ -421,7 +434,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *userdata)
 {
-    static void *volatile leaked;
+    static _Atomic(void *) leaked;
     for (int i = 0; i < setting("STAND_IN_LEAKS"); i++)
         leaked = malloc(72);
     (void)leaked;

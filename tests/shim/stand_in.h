@@ -23,6 +23,7 @@ void stand_in_create_context(int device);
 void stand_in_create_event(int flags);
 void stand_in_record_event(void);
 void stand_in_run_long_kernel(int milliseconds);
+void stand_in_freeze(void);
 void stand_in_retain(void);
 void stand_in_release(void);
 void stand_in_replace_module(int number);

@@ -61,12 +61,25 @@ class Interface(ShimTest):
         self.assertEqual((len(self.kernels(1)), lines.count("flush 1")), (1, 1))
 
     def test_many_windows_beside_busy_threads(self):
-        self.assertEqual(self.run_app("background=8 " + "".join(f"record={i} sleep=5 stop " for i in range(40))), [])
+        self.assertEqual(self.run_app("launch=1 background=8 " + "".join(f"record={i} sleep=5 stop " for i in range(40))), [])
         for number in range(40):
             rows = self.rows(number)
             launches = {call["correlation"] for call in rows["call"] if call["name"] == "cuLaunchKernel"}
             self.assertEqual(launches - {kernel["correlation"] for kernel in rows["kernel"]}, set())
             self.assertEqual((len(rows["end"]), rows["loss"]), (1, []))
+
+    def test_no_callback_goes_off_under_a_call(self):
+        """Between them the waiters are always in one, so the subscription stays."""
+        windows = "".join(f"record={i} sleep=100 stop " for i in range(4))
+        lines = self.run_app(f"waiter=60 waiter=70 waiter=80 waiter=90 {windows}", STAND_IN_LOG="1")
+        self.assertEqual((lines.count("disable 10"), [line for line in lines if "failed" in line]), (4, []))
+        for number in range(4):
+            ids = [kernel["correlation"] for kernel in self.rows(number)["kernel"]]
+            self.assertEqual(len(ids), len(set(ids)))
+
+    def test_launches_that_cupti_does_not_tell_apart_make_the_trace_incomplete(self):
+        self.run_app("record=1 freeze launch=9 stop")
+        self.assertIn("CUPTI failed", report(self.only_trace())["warnings"][0])
 
     def test_misuse_is_refused_and_does_no_harm(self):
         early, again = self.run_app("stop record=1 launch=2 record=2 launch=1 stop")

@@ -48,6 +48,8 @@ static int explain_silence(const Processes *family)
     pid_t pid = family->items[0].pid;
     if (!may_ask(&family->items[0]))
         return cli_fail("pid %d belongs to another user. Only that user or root may record it.", pid);
+    if (!processes_maps(pid, "/"))
+        return cli_fail("pid %d does not answer, and /proc shows nothing of it: it may be ending.", pid);
     bool has_shim = false;
     FOR_EACH (process, *family) {
         bool is_loaded = processes_maps(process->pid, "/libccshim");
