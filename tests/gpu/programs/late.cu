@@ -125,7 +125,7 @@ int main(int argc, char **argv)
     CHECK(cudaMalloc(&on_device, BYTES));
     CHECK(cudaMallocHost(&on_host, BYTES));
     begin_capture(200);
-    cudaGraphExec_t old = end_capture(), inside, between;
+    cudaGraphExec_t old = end_capture(), inside;
     begin_capture(LONG_US / 4);
     cudaGraphExec_t slow = end_capture();
     steps();
@@ -145,7 +145,10 @@ int main(int argc, char **argv)
     });
     usleep(shim ? 0 : 1300000); // for CUPTI to come to rest
     begin_capture(200);
-    window("open_capture", [&] { diamond(200), replay(between = end_capture()), steps(); });
+    if (shim)
+        window("open_capture", [&] { diamond(200), replay(end_capture()), steps(); });
+    else
+        inside = end_capture(), window("rested_graph", [&] { replay(inside); });
     first<<<1, 32, 0, plain>>>(LONG_US);
     window("queued", steps);
     first<<<1, 32, 0, plain>>>(LONG_US);
