@@ -252,11 +252,14 @@ typedef enum {
 #define CCT_COUNTING_COLUMNS(X) \
     X(COUNTING, DEVICE, PLAIN) X(COUNTING, LOST, PLAIN) X(COUNTING, OTHERS, PLAIN) X(COUNTING, REFUSAL, TEXT)
 
+/* The stall that this trace was written for, as far as it had lasted. CALL is empty if it was the GPU's. */
+#define CCT_STALL_COLUMNS(X) X(STALL, START, PLAIN) X(STALL, DURATION, PLAIN) X(STALL, CALL, TEXT)
+
 // clang-format off
 #define CCT_TABLES(X)                                                                                \
     X(CHUNK) X(PROCESS) X(VARIABLE) X(DEVICE) X(ATTRIBUTE) X(CONTEXT) X(STREAM) X(KERNEL) X(TRANSFER) \
     X(CALL) X(OVERHEAD) X(NODE) X(EDGE) X(RANGE) X(THREAD) X(FRAME) X(SCRIPT) X(LOSS) X(END) \
-    X(PAUSE) X(PENDING) X(UNSEEN) X(STACK) X(CALLER) X(SAMPLE) X(BLIND) X(COUNTER) X(COUNTING)
+    X(PAUSE) X(PENDING) X(UNSEEN) X(STACK) X(CALLER) X(SAMPLE) X(BLIND) X(COUNTER) X(COUNTING) X(STALL)
 // clang-format on
 
 /* Record types: CCT_STRINGS, then CCT_CHUNK, CCT_PROCESS and so on. */

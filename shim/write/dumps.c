@@ -1,5 +1,6 @@
 #include "write/dumps.h"
 
+#include "core/base.h"
 #include "core/clock.h"
 #include "write/collect.h"
 #include "write/open_ranges.h"
@@ -94,11 +95,16 @@ static bool begin(Order *order)
 
 static void end(bool gave_up)
 {
+    const Stall *stall = current == &of_stall ? stalls_first() : NULL;
+    if (stall)
+        output_add(CCT_STALL,
+                   (uint64_t[CCT_STALL_WIDTH]){stall->start, (stall->is_over ? stall->end : clock_now()) - stall->start,
+                                               row_text(stall->call)});
     open_ranges_list(output_add_earlier_range);
     output_supply_captures(opened);
     current->is_whole = output_close(gave_up);
     ring_end_reading();
-    if (current == &of_stall)
+    if (stall)
         stalls_dismiss(window_end());
     release(current);
 }

@@ -19,7 +19,7 @@ typedef enum {
     OF_GRAPH = 1,
     OF_STREAM,
     OF_EVENT,
-    OF_MANAGED_MEMORY
+    OF_FIRST /* call of its kind: one that allocates managed memory, or that makes a graph */
 } BundleKind;
 
 /* The rows of one graph, or the one row of anything else. */
@@ -40,6 +40,8 @@ static size_t held_bytes;
 static HeldFor held_for;
 static uint64_t trusted_since;
 static uint32_t trace = 1;
+static uint64_t trace_start, calls_moved;
+static bool has_kernels; /* since the trace began, or a first call came */
 
 static uint64_t key_of(BundleKind kind, uint64_t id)
 {
@@ -63,9 +65,12 @@ void held_begin_recording(HeldFor purpose, uint64_t since)
     trusted_since = since;
 }
 
-void held_begin_trace(void)
+void held_begin_trace(uint64_t start)
 {
     trace++;
+    trace_start = start;
+    calls_moved = 0;
+    has_kernels = false;
 }
 
 static void drop_rows(Bundle *bundle)
@@ -144,12 +149,13 @@ static bool hold(uint64_t key, CctTable table, const uint64_t *row, bool is_writ
     make_room(bundle);
     if (!bundle && (bundle = add(key)) && is_written)
         bundle->trace = trace;
-    if (!bundle || bundle->is_broken || (kind_of(key) == OF_MANAGED_MEMORY && bundle->count))
+    if (!bundle || bundle->is_broken || (kind_of(key) == OF_FIRST && bundle->count))
         return false;
     if (kind_of(key) != OF_GRAPH)
         bundle->count = 0;
     if (table == CCT_CALL) /* whether the trace has it depends on its time */
         bundle->trace = 0;
+    has_kernels &= kind_of(key) != OF_FIRST;
     if (held_for == HELD_FOR_ONE_TRACE && bundle->trace == trace)
         return false;
     bundle->changed_at = clock_now();
@@ -172,7 +178,9 @@ static uint64_t key_of_row(unsigned table, const uint64_t *row)
         return 0;
     if (row[CCT_CALL_KIND] == CCT_CALL_EVENT_CREATE)
         return key_of(OF_EVENT, row[CCT_CALL_OBJECT]);
-    return row[CCT_CALL_KIND] == CCT_CALL_ALLOC_MANAGED ? key_of(OF_MANAGED_MEMORY, 0) : 0;
+    if (row[CCT_CALL_KIND] == CCT_CALL_OTHER && strstr((const char *)(uintptr_t)row[CCT_CALL_NAME], "GraphInstantiate"))
+        return key_of(OF_FIRST, CCT_CALL_OTHER);
+    return row[CCT_CALL_KIND] == CCT_CALL_ALLOC_MANAGED ? key_of(OF_FIRST, CCT_CALL_ALLOC_MANAGED) : 0;
 }
 
 bool held_note(unsigned table, const uint64_t *row, bool is_written)
@@ -210,17 +218,28 @@ static void need_what_it_names(unsigned table, const uint64_t *row)
         need(key_of(OF_STREAM, stream));
     if (node)
         need(key_of_node(node));
-    if (is_work)
-        need(key_of(OF_MANAGED_MEMORY, 0));
+    if (table == CCT_KERNEL && !has_kernels) {
+        has_kernels = true;
+        need(key_of(OF_FIRST, CCT_CALL_ALLOC_MANAGED));
+        need(key_of(OF_FIRST, CCT_CALL_OTHER));
+    }
     if (table == CCT_CALL && row[CCT_CALL_KIND] == CCT_CALL_EVENT_RECORD)
         need(key_of(OF_EVENT, row[CCT_CALL_OBJECT]));
 }
 
-static bool is_missed_call(const uint64_t *call)
+/* One from hours ago would stretch the trace's time that far, so it is moved to just before the trace. */
+static void encode_call_if_missed(Encoder *encoder, const uint64_t *call)
 {
-    uint64_t start = call[CCT_CALL_START];
-    return (start >= trusted_since || call[CCT_CALL_KIND] != CCT_CALL_EVENT_CREATE) && !window_covers(start) &&
-           window_opened_between(start, UINT64_MAX);
+    uint64_t row[CCT_CALL_WIDTH], start = call[CCT_CALL_START];
+    if ((start < trusted_since && call[CCT_CALL_KIND] == CCT_CALL_EVENT_CREATE) || window_covers(start) ||
+        !window_opened_between(start, UINT64_MAX))
+        return;
+    memcpy(row, call, sizeof row);
+    if (start < trace_start) {
+        row[CCT_CALL_START] = trace_start - 1 - ++calls_moved;
+        row[CCT_CALL_DURATION] = 1;
+    }
+    encoder_add(encoder, CCT_CALL, row);
 }
 
 void held_supply(Encoder *encoder, unsigned table, const uint64_t *row)
@@ -233,7 +252,9 @@ void held_supply(Encoder *encoder, unsigned table, const uint64_t *row)
         for (size_t at = 0; at < bundle->count; at += 1 + cct_schema((CctTable)bundle->words[at])->width) {
             CctTable held_table = (CctTable)bundle->words[at];
             const uint64_t *held = bundle->words + at + 1;
-            if (held_table != CCT_CALL || is_missed_call(held))
+            if (held_table == CCT_CALL)
+                encode_call_if_missed(encoder, held);
+            else
                 encoder_add(encoder, held_table, held);
             need_what_it_names(held_table, held);
         }

@@ -1,6 +1,6 @@
-/* Rows that a window needs from before it: those of graphs, streams, events and managed memory. Each goes into a trace
- * once that refers to it, since a program may make thousands, and those must not use up a size cap. For the writer
- * thread. */
+/* Rows that a window needs from before it: those of graphs, streams and events, and the first calls that made a graph
+ * or managed memory. Each goes into a trace once that refers to it, since a program may make thousands, and those must
+ * not use up a size cap. For the writer thread. */
 #ifndef SHIM_WRITE_HELD_H
 #define SHIM_WRITE_HELD_H
 
@@ -14,7 +14,7 @@ typedef enum {
 
 /* Events from before `since` are not trusted: their handles may have been used again unseen. */
 void held_begin_recording(HeldFor purpose, uint64_t since);
-void held_begin_trace(void);
+void held_begin_trace(uint64_t start);
 
 /* Takes every row. True if it is held, and the trace does not need it yet. `is_written`: it goes there all the same. */
 bool held_note(unsigned table, const uint64_t *row, bool is_written);

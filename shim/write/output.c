@@ -76,7 +76,7 @@ bool output_open(Order *ordered, uint64_t start)
     output_counts.lost = 0;
     output_counts.failed = false;
     facts_begin_trace();
-    held_begin_trace();
+    held_begin_trace(start);
     stack_tree_begin_trace();
     uint8_t header[CCT_HEADER_SIZE];
     encoder_file_header(header);
@@ -137,7 +137,8 @@ bool output_add(CctTable table, const uint64_t *row)
         return add_sample(row);
     if (table == CCT_CALL)
         captures_note(row);
-    if (table == CCT_CALL && output_is_capped() && captures_hold(encoder, row))
+    if (table == CCT_CALL && (output_is_capped() || order->is_requested || order->wants_past) &&
+        captures_hold(encoder, row))
         return false;
     if (table == CCT_CALLER)
         stack_tree_encode(encoder, row[CCT_CALLER_STACK]);

@@ -38,6 +38,7 @@ enum {
     SYNCHRONIZE_DEVICE,
     CREATE_EVENT,
     RECORD_EVENT,
+    INSTANTIATE,
     CALL_COUNT
 };
 enum {
@@ -252,6 +253,7 @@ void stand_in_build_graph(int graph)
     for (int i = 0; i < STAND_IN_GRAPH_NODES; i++)
         tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, node_of(graph, false, i), 0);
     stand_in_capture(0);
+    make_call(INSTANTIATE, 0, CUDA_SUCCESS);
     for (int i = 0; i < STAND_IN_GRAPH_NODES; i++)
         tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, node_of(graph, true, i), node_of(graph, false, i));
     for (int i = 1; i < STAND_IN_GRAPH_NODES; i++)
@@ -427,7 +429,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
                                                   "cuLaunchHostFunc_v2",
                                                   "cuCtxSynchronize",
                                                   "cuEventCreate",
-                                                  "cuEventRecord"};
+                                                  "cuEventRecord",
+                                                  "cuGraphInstantiateWithFlags"};
     *name = cbid < CALL_COUNT ? names[cbid] : NULL;
     return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }

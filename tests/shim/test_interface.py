@@ -42,6 +42,8 @@ class Interface(ShimTest):
     def test_a_graph_from_an_earlier_window_keeps_its_edges(self):
         self.run_app("record=1 graphs=3 stop record=2 replay=1 stop")
         self.assertEqual([len(self.rows(2)[table]) for table in ("kernel", "node", "edge")], [20, 40, 19])
+        # The analyzer must know that a graph was made: CUPTI then reports stale carveouts.
+        self.assertEqual(sum("Instantiate" in call["name"] for call in self.rows(2)["call"]), 1)
 
     def test_an_older_graph_has_its_edges_inferred_and_the_report_says_so(self):
         self.run_app("graphs=1 record=1 replay=0 stop record=2 graphs=1 replay=0 stop")
@@ -61,7 +63,9 @@ class Interface(ShimTest):
         self.assertEqual((len(self.kernels(1)), lines.count("flush 1")), (1, 1))
 
     def test_many_windows_beside_busy_threads(self):
-        self.assertEqual(self.run_app("launch=1 background=8 " + "".join(f"record={i} sleep=5 stop " for i in range(40))), [])
+        self.assertEqual(
+            self.run_app("launch=1 background=8 " + "".join(f"record={i} sleep=5 stop " for i in range(40))), []
+        )
         for number in range(40):
             rows = self.rows(number)
             launches = {call["correlation"] for call in rows["call"] if call["name"] == "cuLaunchKernel"}

@@ -217,6 +217,7 @@ class Ring(RunningProgram):
         rows = self.rows("ring.cctrace")
         self.assertEqual([len(rows[table]) for table in ("device", "stream", "node", "edge")], [1, 1, 40, 19])
         self.assertEqual([call["value"] for call in rows["call"] if call["name"] == "cuEventCreate"], [2])
+        self.assertLess(rows["process"][0]["start"] - min(call["start"] for call in rows["call"]), 1000)
         self.assertTrue({row["stack"] for row in rows["caller"]} <= {frame["id"] for frame in rows["stack"]})
         self.assertEqual(self.kernels("ring.cctrace", "--range", "outer"), 20)
 
@@ -260,6 +261,9 @@ class Ring(RunningProgram):
         app = self.start("start launch=1 background=1 free=1500", CCSHIM_ON_STALL="1s")
         self.await_trailer("ring.stall1.cctrace")
         self.assertIn("cuMemFree_v2 stalled", self.finish(app)[0])
+        self.assertRegex(
+            report(self.folder / "ring.stall1.cctrace")["warnings"][0], r"because cudaFree stalled for [\d.]+ s"
+        )
 
     def test_a_hang_is_written_while_it_lasts(self):
         app = self.start("start launch=5 withhold=1 launch=2", CCSHIM_KEEP_LAST="1h", CCSHIM_ON_STALL="1s")

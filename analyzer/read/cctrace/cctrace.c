@@ -513,6 +513,17 @@ static void add_counting(Reader *reader, const uint64_t *row)
     counter_rows_add_counting(reader->trace, reader->process, row);
 }
 
+static void add_stall(Reader *reader, const uint64_t *row)
+{
+    Trace *trace = reader->trace;
+    const Process *process = process_of(reader);
+    Text call = row[CCT_STALL_CALL] ? signatures_new_call(trace, trace_text(trace, (Text)row[CCT_STALL_CALL])).name : 0;
+    trace_warn(trace, "%s was written because %s stalled for %s, from %s on. --from and --to select a time",
+               trace_text(trace, process->path), call ? trace_text(trace, call) : "the GPU",
+               units_time(time_of(row[CCT_STALL_DURATION])).text,
+               units_time(max_of(0, time_of(row[CCT_STALL_START]) - process->start)).text);
+}
+
 static void add_end(Reader *reader, const uint64_t *row)
 {
     reader->finished = true;
@@ -524,16 +535,16 @@ static void add_row(void *context, CctTable table, const uint64_t *row)
 {
     Reader *reader = context;
     static void (*const adders[CCT_TABLE_COUNT])(Reader *, const uint64_t *) = {
-        [CCT_CHUNK] = add_chunk,       [CCT_PROCESS] = add_process,     [CCT_VARIABLE] = add_variable,
-        [CCT_DEVICE] = add_device,     [CCT_ATTRIBUTE] = add_attribute, [CCT_CONTEXT] = add_context,
-        [CCT_STREAM] = add_stream,     [CCT_KERNEL] = add_kernel,       [CCT_TRANSFER] = add_transfer,
-        [CCT_CALL] = add_call,         [CCT_OVERHEAD] = add_overhead,   [CCT_NODE] = add_node,
-        [CCT_EDGE] = add_edge,         [CCT_RANGE] = add_range_end,     [CCT_THREAD] = add_thread,
-        [CCT_FRAME] = add_frame,       [CCT_SCRIPT] = add_script,       [CCT_LOSS] = add_loss,
-        [CCT_END] = add_end,           [CCT_PAUSE] = add_pause,         [CCT_PENDING] = add_pending,
-        [CCT_UNSEEN] = add_unseen,     [CCT_STACK] = add_stack,         [CCT_CALLER] = add_caller,
-        [CCT_SAMPLE] = add_sample,     [CCT_BLIND] = add_blind_spot,    [CCT_COUNTER] = add_counter,
-        [CCT_COUNTING] = add_counting,
+        [CCT_CHUNK] = add_chunk,     [CCT_PROCESS] = add_process,     [CCT_VARIABLE] = add_variable,
+        [CCT_DEVICE] = add_device,   [CCT_ATTRIBUTE] = add_attribute, [CCT_CONTEXT] = add_context,
+        [CCT_STREAM] = add_stream,   [CCT_KERNEL] = add_kernel,       [CCT_TRANSFER] = add_transfer,
+        [CCT_CALL] = add_call,       [CCT_OVERHEAD] = add_overhead,   [CCT_NODE] = add_node,
+        [CCT_EDGE] = add_edge,       [CCT_RANGE] = add_range_end,     [CCT_THREAD] = add_thread,
+        [CCT_FRAME] = add_frame,     [CCT_SCRIPT] = add_script,       [CCT_LOSS] = add_loss,
+        [CCT_END] = add_end,         [CCT_PAUSE] = add_pause,         [CCT_PENDING] = add_pending,
+        [CCT_UNSEEN] = add_unseen,   [CCT_STACK] = add_stack,         [CCT_CALLER] = add_caller,
+        [CCT_SAMPLE] = add_sample,   [CCT_BLIND] = add_blind_spot,    [CCT_STALL] = add_stall,
+        [CCT_COUNTER] = add_counter, [CCT_COUNTING] = add_counting,
     };
     if (adders[table])
         adders[table](reader, clock_steps_correct(&reader->clock, table, row));
