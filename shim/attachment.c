@@ -23,7 +23,7 @@
 
 enum {
     MAX_CLOCK_DIFFERENCE_S = 60, /* between two readings of one clock, however loaded the machine */
-    FIRST_RETRY_MS = 2, /* the pause doubles, since each try holds the threads for a moment */
+    FIRST_RETRY_MS = 2,          /* the pause doubles, since each try holds the threads for a moment */
     LAST_RETRY_MS = 30000,
     LEAVE_LIMIT_MS = 300 /* how long the end of a recording keeps trying */
 };

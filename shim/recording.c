@@ -15,7 +15,7 @@
 
 enum {
     START_LIMIT_MS = 3000, /* how long an exit waits for a recording that is starting, */
-    TELL_LIMIT_MS = 100 /* and for its requester to be told of the trace */
+    TELL_LIMIT_MS = 100    /* and for its requester to be told of the trace */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

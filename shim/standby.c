@@ -123,7 +123,8 @@ static void tell_requester(void)
     if (state != ORDER_DONE || is_with_keeper)
         return;
     bool was_cut_short = order.is_whole && !*order.message && recording_is_exiting();
-    reply(client, order.is_whole ? REPLY_DONE : REPLY_FAILED, was_cut_short ? "it ended while it was being recorded." : order.message);
+    reply(client, order.is_whole ? REPLY_DONE : REPLY_FAILED,
+          was_cut_short ? "it ended while it was being recorded." : order.message);
     order.has_listener = false;
     close(client);
     client = -1;

@@ -10,7 +10,7 @@
 
 enum {
     CALLBACK_ID_LIMIT = 2048, /* CUDA 13 has about 850 */
-    IN_FLIGHT_US = 100 /* for a callback that CUPTI has begun to deliver */
+    IN_FLIGHT_US = 100        /* for a callback that CUPTI has begun to deliver */
 };
 
 static Callback callbacks[CALLBACK_ID_LIMIT];

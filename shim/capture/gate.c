@@ -7,8 +7,8 @@
 #include <linux/futex.h>
 
 enum {
-    GATHER_US = 1000,       /* by then each thread that launches fast has come to the gate */
-    HOLD_US = 2000,         /* how long the first to come waits for those that are in longer calls */
+    GATHER_US = 1000,        /* by then each thread that launches fast has come to the gate */
+    HOLD_US = 2000,          /* how long the first to come waits for those that are in longer calls */
     LONGEST_WAIT_US = 50000, /* for a call to return, while no thread waits */
     LOOK_US = 100,
     HOLD_LIMIT_MS = 250 /* after this a thread goes on regardless: it may have a lock that CUPTI wants */

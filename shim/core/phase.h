@@ -30,7 +30,7 @@ typedef enum {
 typedef struct {
     _Atomic Phase phase;
     _Atomic uint32_t epoch;       /* changes with the level: a call entered before that may never be seen to return */
-    _Atomic uint32_t gate; /* a GateState */
+    _Atomic uint32_t gate;        /* a GateState */
     _Atomic uint64_t attached_at; /* of a recording that began while the program ran; else 0 */
 } __attribute__((aligned(32))) PhaseState;
 

@@ -19,7 +19,7 @@
 
 enum {
     THREADS_CHECKED = 256, /* more share their places */
-    FROZEN_REPEATS = 3 /* launches in a row with the id of the one before */
+    FROZEN_REPEATS = 3     /* launches in a row with the id of the one before */
 };
 
 _Atomic uint64_t rows_progress;
@@ -30,9 +30,9 @@ void rows_begin_recording(const Plan *plan)
     has_ring = plan->keep_last != 0;
     bool repeats = has_ring || plan->is_late;
     has_windows = repeats || plan->delay || plan->follows_profiler;
-    held_begin_recording(repeats                                        ? HELD_FOR_MANY_TRACES
+    held_begin_recording(repeats                                     ? HELD_FOR_MANY_TRACES
                          : has_windows || plan->size_cap != NO_LIMIT ? HELD_FOR_ONE_TRACE
-                                                                        : HELD_NOTHING,
+                                                                     : HELD_NOTHING,
                          phase_state.attached_at);
     stack_tree_forget();
     pending_forget();
@@ -84,7 +84,8 @@ static void check_correlation(const uint64_t *launch)
     size_t place = launch[CCT_CALL_THREAD] % THREADS_CHECKED;
     if (launch[CCT_CALL_FLAGS] & CCT_FLAG_UNFINISHED)
         return;
-    threads[place].repeats = threads[place].correlation == launch[CCT_CALL_CORRELATION] ? threads[place].repeats + 1 : 0;
+    threads[place].repeats =
+        threads[place].correlation == launch[CCT_CALL_CORRELATION] ? threads[place].repeats + 1 : 0;
     threads[place].correlation = launch[CCT_CALL_CORRELATION];
     if (threads[place].repeats >= FROZEN_REPEATS)
         losses_count(CCT_LOSS_CUPTI_FAILED, 1);

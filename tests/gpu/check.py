@@ -10,7 +10,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
 SUITES = ["samples", "recording", "random", "workloads", "hazards", "connections", "versions", "sources", "pairs"]
-SUITES += ["orders", "steps", "pressure", "held_out", "stalls", "uses", "partners", "windows", "counters"]
+SUITES += ["orders", "steps", "pressure", "held_out", "stalls", "uses", "partners", "windows", "late", "counters"]
 
 
 def main():

@@ -1,7 +1,7 @@
 GPU_BUILD := $(BUILD)/tests/gpu
 GPU_PROGRAMS := $(addprefix $(GPU_BUILD)/,programs/counted programs/counted_static programs/driver_api \
     programs/hazards programs/orders programs/launch_worker programs/pairs programs/partners programs/cost \
-    programs/pressure programs/pressure_sanitized programs/windows programs/known_traffic \
+    programs/pressure programs/pressure_sanitized programs/windows programs/late programs/known_traffic \
     programs/libbare_cupti.so random_programs/interpreter workloads/thrust_sorts workloads/libraries)
 HELD_OUT := $(patsubst %.cu,$(BUILD)/%,$(wildcard tests/gpu/held_out/*.cu))
 GPU_PROGRAMS += $(HELD_OUT) $(GPU_BUILD)/stalls/native_stalls

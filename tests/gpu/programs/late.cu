@@ -1,5 +1,8 @@
 // The same scenes, in windows that open on a program whose streams, events and first graph are older.
 // late interface SHIM FOLDER: each through ccshim/record.h. late profiler: between cudaProfilerStart and Stop.
+// late crowd SHIM FOLDER: many windows, beside threads that launch without a pause.
+#include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -7,7 +10,9 @@
 #include <dlfcn.h>
 #include <functional>
 #include <string>
+#include <thread>
 #include <unistd.h>
+#include <vector>
 
 #define CHECK(call)                                                    \
     if (cudaError_t error = (call)) {                                  \
@@ -35,7 +40,9 @@ SPINNING_KERNEL(last)
 
 enum {
     BYTES = 1 << 20,
-    LONG_US = 100000
+    LONG_US = 100000,
+    THREADS = 8,
+    WINDOWS = 200
 };
 
 static cudaStream_t plain, urgent, blocking;
@@ -93,7 +100,7 @@ static void call_shim(const char *name, const std::string &path)
         fprintf(stderr, "%s: %s\n", name, ((const char *(*)())dlsym(shim, "ccshim_record_error"))());
 }
 
-static void window(const char *name, const std::function<void()> &scene)
+static void window(const char *name, const std::function<void()> &scene, bool then_waits = true)
 {
     std::string path = shim ? std::string(folder) + "/" + name + ".cctrace" : "";
     double opening =
@@ -101,7 +108,8 @@ static void window(const char *name, const std::function<void()> &scene)
     double inside = milliseconds_of(scene);
     double closing = milliseconds_of([&] { shim ? call_shim("ccshim_record_stop", "") : (void)cudaProfilerStop(); });
     printf("%s: %.2f ms to open, %.2f inside, %.2f to close\n", name, opening, inside, closing);
-    CHECK(cudaDeviceSynchronize());
+    if (then_waits)
+        CHECK(cudaDeviceSynchronize());
 }
 
 static void steps()
@@ -113,6 +121,36 @@ static void steps()
     first<<<1, 32, 0, blocking>>>(200);
     last<<<1, 32>>>(200);
     CHECK(cudaDeviceSynchronize());
+}
+
+// The first thread is nearly always in a long wait, and the next two call only now and then.
+static void launch_until(const std::atomic<bool> &is_over, int number, double *longest)
+{
+    cudaStream_t stream;
+    CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    while (!is_over) {
+        for (int i = 0; i < 10; i++)
+            *longest = std::max(*longest, milliseconds_of([&] { left<<<1, 32, 0, stream>>>(number ? 0 : 500); }));
+        CHECK(cudaStreamSynchronize(stream));
+        if (number == 1 || number == 2)
+            usleep(1500 * number);
+    }
+}
+
+static void crowd()
+{
+    std::atomic<bool> is_over{false};
+    std::vector<std::thread> threads;
+    double longest[THREADS] = {};
+    for (int i = 0; i < THREADS; i++)
+        threads.emplace_back(launch_until, std::cref(is_over), i, &longest[i]);
+    usleep(100000);
+    for (int i = 0; i < WINDOWS; i++, usleep(2000))
+        window(std::to_string(i).c_str(), [&] { usleep(i + 1 < WINDOWS ? 2000 : 200000); }, false);
+    is_over = true;
+    for (std::thread &thread : threads)
+        thread.join();
+    printf("longest_launch_ms %.2f\n", *std::max_element(longest, longest + THREADS));
 }
 
 int main(int argc, char **argv)
@@ -133,6 +171,8 @@ int main(int argc, char **argv)
     if (argc == 4 && !(folder = argv[3], shim = dlopen(argv[2], RTLD_NOW)))
         return fprintf(stderr, "%s\n", dlerror());
 
+    if (shim && std::string(argv[1]) == "crowd")
+        return crowd(), 0;
     window("streams", steps);
     window("old_graph", [&] { replay(old); });
     window("new_graph", [&] { begin_capture(200), replay(inside = end_capture()); });
