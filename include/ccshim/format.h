@@ -255,11 +255,45 @@ typedef enum {
 /* The stall that this trace was written for, as far as it had lasted. CALL is empty if it was the GPU's. */
 #define CCT_STALL_COLUMNS(X) X(STALL, START, PLAIN) X(STALL, DURATION, PLAIN) X(STALL, CALL, TEXT)
 
+/* One row marks a data run. Its times give only the order of calls: each operation lies within its call, and a graph's
+ * nodes in an order that they could run in. Kernels' ranges are rounded out to GRANULE bytes. */
+#define CCT_DATA_COLUMNS(X) X(DATA, GRANULE, PLAIN) X(DATA, SEES_TENSOR_LOADS, PLAIN)
+
+/* Closes the ACCESS rows of the one operation with this CORRELATION and GRAPH_NODE, which number ACCESSES. Without this
+ * row, with fewer of those, or with any bit in HIDDEN, the operation may have touched anything. HASH is of the bytes on
+ * the host's side of an upload or download, and 0 if they are not known. */
+#define CCT_FOOTPRINT_COLUMNS(X)                \
+    X(FOOTPRINT, CORRELATION, DELTA)            \
+    X(FOOTPRINT, GRAPH_NODE, DELTA)             \
+    X(FOOTPRINT, ACCESSES, PLAIN)               \
+    X(FOOTPRINT, HIDDEN, PLAIN) /* CctHidden */ \
+    X(FOOTPRINT, HASH, PLAIN)
+
+/* An operation touched COUNT runs of SIZE bytes, STRIDE apart, from ADDRESS on. Devices and the host share one space of
+ * addresses. An operation's rows may overlap. OBJECT held all of these bytes as the call was made; 0 if none is known.
+ */
+#define CCT_ACCESS_COLUMNS(X)                    \
+    X(ACCESS, CORRELATION, DELTA)                \
+    X(ACCESS, GRAPH_NODE, DELTA)                 \
+    X(ACCESS, ADDRESS, DELTA)                    \
+    X(ACCESS, SIZE, PLAIN)                       \
+    X(ACCESS, COUNT, PLAIN)  /* 1 or more */     \
+    X(ACCESS, STRIDE, PLAIN) /* 0 for one run */ \
+    X(ACCESS, MODE, PLAIN)   /* CctAccessMode */ \
+    X(ACCESS, BASIS, PLAIN)  /* CctBasis */      \
+    X(ACCESS, OBJECT, DELTA)
+
+/* An allocation or a tensor, which comes before the first ACCESS that names it. IDs count from 1, and memory that is
+ * given out again has a new one. */
+#define CCT_OBJECT_COLUMNS(X) \
+    X(OBJECT, ID, DELTA) X(OBJECT, ADDRESS, DELTA) X(OBJECT, SIZE, PLAIN) X(OBJECT, KIND, PLAIN) /* CctObjectKind */
+
 // clang-format off
 #define CCT_TABLES(X)                                                                                \
     X(CHUNK) X(PROCESS) X(VARIABLE) X(DEVICE) X(ATTRIBUTE) X(CONTEXT) X(STREAM) X(KERNEL) X(TRANSFER) \
     X(CALL) X(OVERHEAD) X(NODE) X(EDGE) X(RANGE) X(THREAD) X(FRAME) X(SCRIPT) X(LOSS) X(END) \
-    X(PAUSE) X(PENDING) X(UNSEEN) X(STACK) X(CALLER) X(SAMPLE) X(BLIND) X(COUNTER) X(COUNTING) X(STALL)
+    X(PAUSE) X(PENDING) X(UNSEEN) X(STACK) X(CALLER) X(SAMPLE) X(BLIND) X(COUNTER) X(COUNTING) X(STALL) \
+    X(DATA) X(FOOTPRINT) X(ACCESS) X(OBJECT)
 // clang-format on
 
 /* Record types: CCT_STRINGS, then CCT_CHUNK, CCT_PROCESS and so on. */
@@ -472,5 +506,38 @@ typedef enum {
     CCT_BLIND_RUNNING_NATIVE, /* perf_event_open was refused, so running native code has no stack */
     CCT_BLIND_KINDS
 } CctBlindSpot;
+
+typedef enum {
+    CCT_ACCESS_READ,
+    CCT_ACCESS_WRITE,
+    CCT_ACCESS_ATOMIC /* reads and writes */
+} CctAccessMode;
+
+typedef enum {
+    CCT_BASIS_PATCH,   /* seen: each granule was touched, in some byte */
+    CCT_BASIS_CALL,    /* of a copy or a set: exact */
+    CCT_BASIS_SUPPOSED /* the most that it can have touched, as through a tensor map. It proves no conflict */
+} CctBasis;
+
+typedef enum {
+    CCT_OBJECT_DEVICE,
+    CCT_OBJECT_TENSOR, /* of PyTorch's allocator */
+    CCT_OBJECT_PINNED,
+    CCT_OBJECT_MANAGED,
+    CCT_OBJECT_STATIC,    /* a module's variables */
+    CCT_OBJECT_WORKSPACE, /* a tensor that cuBLAS was given as scratch, of which each stream has its own */
+} CctObjectKind;
+
+/* Why an operation may have touched more than its rows say. */
+typedef enum {
+    CCT_HIDDEN_UNPATCHED = 1 << 0,  /* its code could not be patched */
+    CCT_HIDDEN_OVERFLOW = 1 << 1,   /* it touched more than there was room to note */
+    CCT_HIDDEN_TEXTURE = 1 << 2,    /* it may have used a texture or a surface */
+    CCT_HIDDEN_TENSOR_MAP = 1 << 3, /* or a tensor map whose memory is not known */
+    CCT_HIDDEN_UNFINISHED = 1 << 4, /* it had not ended when the recording did */
+    CCT_HIDDEN_GRAPH = 1 << 5,      /* its accesses could not be told from other nodes' */
+    CCT_HIDDEN_ARRAY = 1 << 6,      /* a copy to or from a CUDA array, which has no address */
+    CCT_HIDDEN_CHILDREN = 1 << 7,   /* it may launch work itself */
+} CctHidden;
 
 #endif
