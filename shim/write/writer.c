@@ -150,8 +150,11 @@ static void record(void)
     sampler_stop(rows_add_sample);
     bool is_exiting = must_finish, gave_up = !is_exiting && settling.result == SETTLING_GAVE_UP;
     /* No synchronize first: a persistent or hung kernel would hang the exit. */
-    if (is_exiting || (gave_up && flushing_is_safe()))
+    if (is_exiting || (gave_up && flushing_is_safe())) {
         cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        /* It may have been later work that held the buffers. The window's own now shows if it has no end. */
+        gave_up &= !settling.calls_have_returned;
+    }
     collect_all_and_write(0);
     if (plan.keep_last)
         dumps_finish();

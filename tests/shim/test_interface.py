@@ -62,6 +62,10 @@ class Interface(ShimTest):
         self.assertGreater(rows["end"][0]["time"] - rows["kernel"][0]["start"], 4 * 10**8)
         self.assertEqual((len(self.kernels(1)), lines.count("flush 1")), (1, 1))
 
+    def test_work_that_never_lets_go_of_a_buffer_does_not_hold_the_program(self):
+        self.assertEqual(self.run_app("record=1 launch=2 running=3600000 stop"), [])
+        self.assertEqual(len(self.kernels(1)), 3)
+
     def test_many_windows_beside_busy_threads(self):
         self.assertEqual(
             self.run_app("launch=1 background=8 " + "".join(f"record={i} sleep=5 stop " for i in range(40))), []
