@@ -4,6 +4,7 @@
 #include "trace/counters.h"
 
 #define NOTABLE_PART 0.1   /* of the kernels' time */
+#define NOTABLE_LOSS 0.01  /* of the samples: on a busy GPU the sampler drops a few in a thousand */
 #define NOTABLE_STRAY 0.02 /* of the GPU's span: the driver's own kernels, which leave no record, take less */
 enum {
     PARTS_NAMED = 3 /* what fits a line and a half */
@@ -119,7 +120,7 @@ char *use_words_of_sampling(const Trace *trace, Index index)
     if (*refusal)
         words_sentence(&words, "%s: %s%s", has_samples ? "Counters stopped" : "No counters", refusal,
                        refusal[strlen(refusal) - 1] == '.' ? "" : ".");
-    if (counting->lost)
+    if ((double)counting->lost > NOTABLE_LOSS * (double)counters_of_gpu(trace, index).count)
         words_sentence(&words, "The counters lost %s.", units_counted(counting->lost, "sample").text);
     if (has_samples && counting->others)
         words_sentence(&words, "The GPU was shared with %u other process%s, whose work is in the measured figures too.",

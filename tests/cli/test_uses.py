@@ -250,6 +250,13 @@ class UsesInWords(UseTest):
         self.assertIn("The counters lost 12 samples. The GPU was shared with 2 other processes", flat(self.text()))
         self.assertTrue(self.report()["complete"])
 
+    def test_a_slight_loss_is_counted_and_not_spoken_of(self):
+        self.chain([("stream", 300_000)])
+        self.trace.count(USES)
+        self.trace.add("counting", lost=2)
+        (device,) = self.report()["devices"]
+        self.assertEqual((device["counters"]["lost"], device["counters_note"]), (2, None))
+
     def test_work_that_only_the_counters_show_is_noted(self):
         self.chain([("stream", 1900)])
         self.chain([("stream", 1900)], 8050)
