@@ -80,6 +80,12 @@ def record(folder):
         part(folder)
 
 
+def report_alone(run):
+    result = report(*run.traces)
+    assert not result["devices"][0]["counters"]["other_processes"], "other processes were on the GPU"
+    return result
+
+
 def bytes_during(result, operation, amount):
     """The GPU idles around each operation, so the samples at its edges hold nothing else."""
     samples = result["counter_samples"]
@@ -89,7 +95,7 @@ def bytes_during(result, operation, amount):
 
 
 def dram_traffic(run):
-    result, errors = report(*run.traces), []
+    result, errors = report_alone(run), []
     peak = cctrace.read(*run.traces)["device"][0]["memory_kb_per_s"] * 1e3
     for kernel, known in zip(result["kernels"], run.numbers("bytes")):
         for key, size in zip(("dram_read", "dram_write"), known):
@@ -101,7 +107,7 @@ def dram_traffic(run):
 
 
 def bus_traffic(run):
-    result, errors = report(*run.traces), []
+    result, errors = report_alone(run), []
     for copy, carrier in zip(result["copies"], ("pcie_to_host", "pcie_to_device")):
         for key in ("pcie_to_host", "pcie_to_device"):
             measured = bytes_during(result, copy, lambda sample, key=key: sample[key])
@@ -127,7 +133,7 @@ def by_ccshim(run):
     """The same. The report has kernels in the order of their starts, and each range ends with a wait for its own."""
     trace, found = cctrace.read(*run.traces), defaultdict(list)
     ranges = sorted((row["time"], row["name"]) for row in trace["range"] if row["name"])
-    for start, kernel in zip(sorted(row["start"] for row in trace["kernel"]), report(*run.traces)["kernels"]):
+    for start, kernel in zip(sorted(row["start"] for row in trace["kernel"]), report_alone(run)["kernels"]):
         found[max(each for each in ranges if each[0] <= start)[1]].append(kernel)
     return {name: max(kernels, key=lambda k: k["end_ns"] - k["start_ns"])["use"] for name, kernels in found.items()}
 
