@@ -1,7 +1,6 @@
 #include "attachment.h"
 
 #include "capture/dispatch.h"
-#include "capture/gate.h"
 #include "capture/graphs.h"
 #include "capture/stacks.h"
 #include "core/activity_buffers.h"
@@ -22,10 +21,7 @@
 #include <pthread.h>
 
 enum {
-    MAX_CLOCK_DIFFERENCE_S = 60, /* between two readings of one clock, however loaded the machine */
-    FIRST_RETRY_MS = 2,          /* the pause doubles, since each try holds the threads for a moment */
-    LAST_RETRY_MS = 30000,
-    LEAVE_LIMIT_MS = 300 /* how long the end of a recording keeps trying */
+    MAX_CLOCK_DIFFERENCE_S = 60 /* between two readings of one clock, however loaded the machine */
 };
 
 static CUpti_SubscriberHandle subscriber;
@@ -33,16 +29,11 @@ static void (*context_handler)(void);
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
 static Level level;
 static uint64_t awake_since;
-static bool is_subscribed, must_stay;
-
-/* While callbacks are on that the level does not need: when to try again to switch them off. */
-static uint64_t retry_at, retry_pause;
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     (void)unused;
-    Phase phase = phase_now();
-    if (phase != PHASE_RECORDING && (phase == PHASE_STOPPED || domain != CUPTI_CB_DOMAIN_DRIVER_API))
+    if (phase_now() != PHASE_RECORDING)
         return;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
         dispatch_on_callback(id, data);
@@ -111,8 +102,7 @@ bool attachment_open(void (*on_context)(void))
     static bool is_prepared;
     if (!graph_detail_configure())
         return false;
-    is_subscribed = is_subscribed || succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start");
-    if (!is_subscribed)
+    if (!succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start"))
         return false;
     agree_on_the_clock();
     cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
@@ -127,17 +117,18 @@ bool attachment_open(void (*on_context)(void))
     return true;
 }
 
-static void watch_resources(bool on)
+static void watch_resources(void)
 {
-    graphs_enable(subscriber, on);
-    cupti.cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    graphs_enable(subscriber);
+    cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
     if (cupti.version >= CUPTI_12_2)
-        cupti.cuptiEnableCallback(on, subscriber, (CUpti_CallbackDomain)DOMAIN_STATE, STATE_FATAL_ERROR);
+        cupti.cuptiEnableCallback(1, subscriber, (CUpti_CallbackDomain)DOMAIN_STATE, STATE_FATAL_ERROR);
 }
 
 static void note_level(Level to)
 {
     cupti.cuptiGetLastError(); /* clears what was refused, which the program must not find */
+    phase_state.is_resting = to == LEVEL_WATCHING;
     phase_state.epoch++;
     level = to;
 }
@@ -149,46 +140,16 @@ static CUptiResult raise_level(Level to)
         return result;
     dispatch_raise_level(subscriber, to);
     if (level == LEVEL_OFF)
-        watch_resources(true);
+        watch_resources();
     note_level(to);
     awake_since = clock_now();
-    retry_at = 0;
     return result;
 }
 
-static void unsubscribe(void)
-{
-    activity_buffers_release();
-    cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
-    cupti.cuptiUnsubscribe(subscriber);
-    is_subscribed = false;
-}
-
-/* The kinds go first: CUPTI watches some calls for them, and must still see those return. */
 static void lower_level(Level to)
 {
-    gate_shut();
     activity_records_change_level(level, to);
-    if (to == LEVEL_OFF && level != LEVEL_OFF) {
-        watch_resources(false);
-        flushing_end();
-        if (!must_stay)
-            cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    }
-    bool is_done = dispatch_lower_level(subscriber, to);
-    if (is_done && to == LEVEL_OFF && !must_stay)
-        unsubscribe();
-    gate_open();
-    retry_pause = to != level ? FIRST_RETRY_MS : 2 * retry_pause < LAST_RETRY_MS ? 2 * retry_pause : LAST_RETRY_MS;
-    retry_at = is_done ? 0 : clock_read(CLOCK_MONOTONIC) + retry_pause * MILLISECOND;
-    if (to != level)
-        note_level(to);
-}
-
-static void retry_if_due(void)
-{
-    if (retry_at && clock_read(CLOCK_MONOTONIC) >= retry_at)
-        lower_level(level);
+    note_level(to);
 }
 
 bool attachment_enable(Level to)
@@ -213,33 +174,25 @@ void attachment_rest(void)
     pthread_mutex_lock(&changing);
     if (level == LEVEL_FULL && !stretches_is_open())
         lower_level(LEVEL_WATCHING);
-    retry_if_due();
     pthread_mutex_unlock(&changing);
 }
 
 void attachment_close(void)
 {
     pthread_mutex_lock(&changing);
+    bool was_on = level != LEVEL_OFF, can_leave = !was_on || flushing_is_safe();
     /* Without a flush CUPTI keeps buffers of ours, which it would hand to the next tool. */
-    must_stay = level != LEVEL_OFF && !flushing_is_safe();
-    phase_set(PHASE_IDLE);
-    if (level != LEVEL_OFF)
+    phase_set(can_leave ? PHASE_IDLE : PHASE_STOPPED);
+    if (was_on) {
         lower_level(LEVEL_OFF);
-    else if (!retry_at)
-        unsubscribe();
-    for (uint64_t limit = clock_read(CLOCK_MONOTONIC) + LEAVE_LIMIT_MS * MILLISECOND; retry_at && retry_at < limit;) {
-        usleep(1000 * FIRST_RETRY_MS);
-        retry_if_due();
+        flushing_end();
     }
-    if (must_stay)
-        phase_set(PHASE_STOPPED);
-    pthread_mutex_unlock(&changing);
-}
-
-void attachment_keep_up(void)
-{
-    pthread_mutex_lock(&changing);
-    if (!must_stay)
-        retry_if_due();
+    if (was_on && can_leave)
+        cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    if (can_leave) {
+        activity_buffers_release();
+        cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
+        cupti.cuptiUnsubscribe(subscriber);
+    }
     pthread_mutex_unlock(&changing);
 }

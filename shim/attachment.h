@@ -21,8 +21,6 @@ uint64_t attachment_wake(void);
 /* To LEVEL_WATCHING, unless a window is open. */
 void attachment_rest(void);
 
-/* If a thread stays in a call, the first keeps the subscription for that call alone, and the second tries again. */
 void attachment_close(void);
-void attachment_keep_up(void);
 
 #endif

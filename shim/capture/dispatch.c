@@ -1,7 +1,6 @@
 #include "capture/dispatch.h"
 
 #include "capture/calls.h"
-#include "capture/gate.h"
 #include "capture/launches.h"
 #include "capture/watched_calls.h"
 #include "core/launch_entry.h"
@@ -9,12 +8,10 @@
 #include "core/unseen.h"
 
 enum {
-    CALLBACK_ID_LIMIT = 2048, /* CUDA 13 has about 850 */
-    IN_FLIGHT_US = 100        /* for a callback that CUPTI has begun to deliver */
+    CALLBACK_ID_LIMIT = 2048 /* CUDA 13 has about 850 */
 };
 
 static Callback callbacks[CALLBACK_ID_LIMIT];
-static bool is_on[CALLBACK_ID_LIMIT];
 static CUpti_CallbackId launch_ids[LAUNCH_FORM_COUNT]; /* apart, so that a launch reads one cache line */
 
 void dispatch_prepare(void)
@@ -44,36 +41,13 @@ static Level level_of(const CudaCall *call)
 void dispatch_raise_level(CUpti_SubscriberHandle subscriber, Level to)
 {
     for (CUpti_CallbackId id = 1; id < CALLBACK_ID_LIMIT; id++) {
-        if (!callbacks[id].call || is_on[id] || to < level_of(callbacks[id].call))
+        if (!callbacks[id].call || to < level_of(callbacks[id].call))
             continue;
-        is_on[id] = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id) == CUPTI_SUCCESS;
+        bool is_on = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id) == CUPTI_SUCCESS;
         /* A newer CUPTI names calls that this driver lacks. No program can make those, so nothing is missed. */
-        if (!is_on[id] && libraries_driver_function(callbacks[id].name))
+        if (!is_on && libraries_driver_function(callbacks[id].name))
             unseen_note(CCT_UNSEEN_CALLS, callbacks[id].name);
     }
-}
-
-bool dispatch_lower_level(CUpti_SubscriberHandle subscriber, Level to)
-{
-    bool went_off[CALLBACK_ID_LIMIT] = {0}, are_all_off = true;
-    for (CUpti_CallbackId id = 1; id < CALLBACK_ID_LIMIT; id++) {
-        if (!is_on[id] || to >= level_of(callbacks[id].call))
-            continue;
-        went_off[id] = !gate_has_call((uint16_t)id);
-        if (went_off[id])
-            cupti.cuptiEnableCallback(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-        are_all_off &= went_off[id];
-    }
-    usleep(IN_FLIGHT_US);
-    for (CUpti_CallbackId id = 1; id < CALLBACK_ID_LIMIT; id++) {
-        if (!went_off[id])
-            continue;
-        is_on[id] = gate_has_call((uint16_t)id); /* entered at the last moment, and held at the gate since */
-        if (is_on[id])
-            cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-        are_all_off &= !is_on[id];
-    }
-    return are_all_off;
 }
 
 __attribute__((cold, noinline)) static void enter_epoch(ThreadLog *log, const CUpti_CallbackData *data)
@@ -91,20 +65,16 @@ void dispatch_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
     while (form < LAUNCH_FORM_COUNT && launch_ids[form] != id)
         form++;
     bool is_launch = form < LAUNCH_FORM_COUNT;
-    ThreadLog *log = is_launch || (id < CALLBACK_ID_LIMIT && callbacks[id].call) ? thread_log_mine() : NULL;
-    if (!log)
+    if (!is_launch && (id >= CALLBACK_ID_LIMIT || !callbacks[id].call))
         return;
-    bool enters = data->callbackSite == CUPTI_API_ENTER;
-    if (enters)
-        gate_enter(log, (uint16_t)id);
-    if (phase_now() == PHASE_RECORDING) {
-        if (log->epoch != phase_epoch())
-            enter_epoch(log, data);
-        if (is_launch)
-            launches_on_callback(log, form, data);
-        else
-            calls_on_callback(log, &callbacks[id], data);
-    }
-    if (!enters)
-        gate_leave(log);
+    if (atomic_load_explicit(&phase_state.is_resting, memory_order_relaxed) &&
+        (is_launch || level_of(callbacks[id].call) == LEVEL_FULL))
+        return;
+    ThreadLog *log = thread_log_mine();
+    if (log && log->epoch != phase_epoch())
+        enter_epoch(log, data);
+    if (log && is_launch)
+        launches_on_callback(log, form, data);
+    else if (log)
+        calls_on_callback(log, &callbacks[id], data);
 }

@@ -8,10 +8,9 @@
 /* Once CUPTI is loaded. */
 void dispatch_prepare(void);
 
+/* No callback is ever switched off but by unsubscribing. CUPTI would miss the return of a call in progress, and give
+ * all later work of that thread one correlation id. */
 void dispatch_raise_level(CUpti_SubscriberHandle subscriber, Level to);
-
-/* While the gate is shut. False if some callbacks had to stay on, because threads are in those calls. */
-bool dispatch_lower_level(CUpti_SubscriberHandle subscriber, Level to);
 
 void dispatch_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data);
 

@@ -5,12 +5,12 @@
 #include "core/thread_log.h"
 #include "core/unseen.h"
 
-void graphs_enable(CUpti_SubscriberHandle subscriber, bool on)
+void graphs_enable(CUpti_SubscriberHandle subscriber)
 {
     static const CUpti_CallbackId ids[] = {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
                                            CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED};
     for (size_t i = 0; i < COUNT_OF(ids); i++)
-        if (cupti.cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_RESOURCE, ids[i]) != CUPTI_SUCCESS && on)
+        if (cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, ids[i]) != CUPTI_SUCCESS)
             unseen_note(CCT_UNSEEN_GRAPH_EDGES, NULL);
 }
 

@@ -5,7 +5,7 @@
 #include "core/libraries.h"
 #include "core/thread_log.h"
 
-void graphs_enable(CUpti_SubscriberHandle subscriber, bool on);
+void graphs_enable(CUpti_SubscriberHandle subscriber);
 void graphs_on_callback(CUpti_CallbackId id, const CUpti_ResourceData *data);
 
 /* After a cuGraphAddNode that succeeded. */

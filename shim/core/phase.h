@@ -3,6 +3,7 @@
 #define SHIM_CORE_PHASE_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum {
@@ -19,18 +20,11 @@ typedef enum {
     LEVEL_FULL
 } Level;
 
-/* See capture/gate.h. */
-typedef enum {
-    GATE_OPEN,
-    GATE_CLOSING, /* threads wait as their calls return */
-    GATE_SHUT     /* and as they enter one */
-} GateState;
-
 /* Together, since every callback reads them. */
 typedef struct {
     _Atomic Phase phase;
     _Atomic uint32_t epoch;       /* changes with the level: a call entered before that may never be seen to return */
-    _Atomic uint32_t gate;        /* a GateState */
+    _Atomic bool is_resting;      /* at LEVEL_WATCHING */
     _Atomic uint64_t attached_at; /* of a recording that began while the program ran; else 0 */
 } __attribute__((aligned(32))) PhaseState;
 

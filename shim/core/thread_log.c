@@ -103,7 +103,6 @@ static void on_thread_exit(void *value)
     thread_log_end_gap(log, clock_now());
     log->launch_start = 0;
     log->python_thread = 0;
-    log->depth = 0;
     thread_log_own = NULL;
     atomic_store(&log->owner, 0);
 }
@@ -172,9 +171,7 @@ static ThreadLog *claim_log(void)
     ThreadLog *log = take_free_log(thread);
     if (!log)
         return NULL;
-    memset(&log->epoch, 0, offsetof(ThreadLog, range_cursor) - offsetof(ThreadLog, epoch));
-    log->nesting = 0;
-    log->has_launched = false;
+    memset(&log->thread, 0, offsetof(ThreadLog, range_cursor) - offsetof(ThreadLog, thread));
     log->thread = thread;
     log->stacks = (StackHistory){0};
     if (pthread_setspecific(log_key, log) == 0)

@@ -90,8 +90,6 @@ typedef struct {
     uint32_t thread;
     unsigned nesting;
     bool has_launched;
-    _Atomic uint8_t depth; /* this and the next: see capture/gate.h */
-    _Atomic uint16_t outer_callback;
     uint32_t epoch;                                  /* see phase.h */
     uint64_t poll[LOG_CALL_WIDTH];                   /* the run of queries so far; START is 0 for none */
     uint64_t calls[LOG_MAX_NESTING][LOG_CALL_WIDTH]; /* entered and not yet left */

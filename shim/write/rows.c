@@ -75,7 +75,8 @@ static void add_other(CctTable table, const uint64_t *row)
         pending_note_call(row, pass_on);
 }
 
-/* What capture/gate.h is there to prevent. No verdict may rest on launches that cannot be told apart. */
+/* See dispatch_raise_level: another tool may have done that. No verdict may rest on launches that cannot be told apart.
+ */
 static void check_correlation(const uint64_t *launch)
 {
     static struct {

@@ -53,8 +53,8 @@ typedef CUpti_ActivityKernel9 Kernel;
 static _Atomic(CUpti_CallbackFunc) subscriber;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
-static _Atomic bool enabled[CALL_COUNT], traces_kernels, traces_streams, traces_whole_graphs, tells_of_resources,
-    is_subscribed;
+static _Atomic bool enabled[CALL_COUNT], was_disabled[CALL_COUNT], traces_kernels, traces_streams, traces_whole_graphs,
+    tells_of_resources, is_subscribed;
 static atomic_uint correlation;
 static _Atomic uint64_t busy_until;
 _Atomic int stand_in_disk, stand_in_withholds_kernels;
@@ -125,7 +125,7 @@ static void add_record(const void *record, size_t size)
 /* A GPU has the work before the callback at the call's end runs. */
 static _Thread_local uint64_t issued_at;
 
-/* As CUPTI does to a thread whose callback went off in the middle of a call. */
+/* As CUPTI does to a thread whose callback was disabled in the middle of a call. */
 static _Thread_local uint32_t frozen_id;
 
 void stand_in_freeze(void)
@@ -153,7 +153,7 @@ static uint32_t make_call_with(uint64_t first, uint64_t second, CUpti_CallbackId
     data.functionReturnValue = &result;
     if (is_entered && enabled[id])
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
-    else if (is_entered)
+    else if (is_entered && was_disabled[id])
         stand_in_freeze();
     return data.correlationId;
 }
@@ -394,6 +394,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 {
     note("unsubscribe", 0);
     is_subscribed = false;
+    tells_of_resources = false;
     for (int id = 0; id < CALL_COUNT; id++)
         enabled[id] = false;
     return CUPTI_SUCCESS;
@@ -456,6 +457,7 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, 
         return CUPTI_SUCCESS;
     if (cbid == NEWER_THAN_THE_DRIVER || (int)cbid == setting("STAND_IN_REFUSED_CALL"))
         return CUPTI_ERROR_INVALID_PARAMETER;
+    was_disabled[cbid] = !enable;
     enabled[cbid] = enable;
     return CUPTI_SUCCESS;
 }
