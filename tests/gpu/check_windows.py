@@ -58,6 +58,12 @@ def by_function(subject):
     many_windows(subject, lambda name: subject.do(f"start {name}", "rounds 2", "stop"))
 
 
+def back_to_back(subject):
+    """With no pause, so that threads are still leaving one window's callbacks as the next opens."""
+    subject.start(WINDOWS, "8")
+    many_windows(subject, lambda name: subject.do(f"start {name}", "stop"))
+
+
 def overlapping(subject):
     subject.run("2", "--standby")
     first = subject.open_window("first.cctrace", "60s")
@@ -266,6 +272,12 @@ def kernels_by_request(notes, trace):
     return sensible(trace).total()
 
 
+def judge_back_to_back(folder):
+    notes, traces = notes_of(folder), list(folder.glob("*.cctrace"))
+    assert len(traces) == WINDOW_COUNT, f"{len(traces)} windows in {notes['seconds']:.0f} s"
+    return f"{sum(sensible(trace).total() for trace in traces)} kernels; {notes['last words'][0]}"
+
+
 def judge_overlapping(folder):
     notes = notes_of(folder)
     was_refused(notes["second.cctrace"], "busy")
@@ -370,6 +382,7 @@ def judge_stall(folder):
 CASES = {
     "200 windows by ccshim record": (by_request, partial(judge_many_windows, kernels_of=kernels_by_request)),
     "200 windows from C": (by_function, partial(judge_many_windows, kernels_of=lambda _, trace: has_rounds(trace, 8))),
+    "200 windows back to back": (back_to_back, judge_back_to_back),
     "requests that overlap": (overlapping, judge_overlapping),
     "a requester that dies": (requester_dies, judge_requester_dies),
     "a full disk": (full_disk, judge_full_disk),

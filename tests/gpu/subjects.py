@@ -12,6 +12,7 @@ from product import BUILD, CCSHIM, SHIM
 
 WINDOWS = BUILD / "tests/gpu/programs/windows"
 PATIENCE_S = 30
+EMPTY_TRACE_SIZE = 2000  # bytes, at most
 
 
 def wait_until(condition, what):
@@ -78,8 +79,8 @@ class Subject:
     def open_window(self, name, duration):
         """Returns the request once work has been recorded."""
         request = self.request(name, duration)
-        wait_until(lambda: (self.folder / name).exists() or request.process.poll() is not None, name)
-        time.sleep(0.3)  # the file is made before CUPTI is switched on
+        trace = self.folder / name  # it is made before CUPTI is switched on
+        wait_until(lambda: trace.exists() and trace.stat().st_size > EMPTY_TRACE_SIZE, f"work in {name}")
         self.do("rounds 2")
         return request
 
