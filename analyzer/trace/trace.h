@@ -22,6 +22,7 @@ typedef struct {
     uint64_t fingerprint; /* of another tool's trace: equal for two copies of it. Else 0 */
     Time last_word;       /* when a recording that has no trailer was last written, else 0 */
     bool launch_blocking, uses_graphs, uses_managed_memory;
+    bool has_whole_graphs;  /* in our own recording: their launches are without their kernels */
     Intervals holes;        /* where records are missing */
     Intervals pauses;       /* where nothing was recorded, on purpose; also among the holes */
     Intervals missing_work; /* where a wait outlasted all recorded work, and the GPU only seems idle */

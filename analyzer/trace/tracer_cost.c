@@ -6,6 +6,8 @@ static const Tracer ours = {.native = {1300, 450, 0.15, 900}, .in_framework = {1
 #define GRAPH_LAUNCH 5000       /* ns: untraced, whatever its size... */
 #define GRAPH_LAUNCH_PER_NODE 3 /* ...but for this */
 #define MOST_PER_NODE 5000      /* ns: the tracer takes 1,000 alone, and more while other threads launch graphs */
+#define MOST_PER_GRAPH 500000   /* ns: recorded whole, a launch takes 120 for each node, and their number is not known \
+                                 */
 #define BEFORE_START 200        /* ns: a traced kernel that finds the GPU idle starts this much later */
 #define BETWEEN_COPIES 1300     /* ns: untraced, small copies follow each other with no gap */
 
@@ -21,6 +23,9 @@ Time tracer_cost_in_call(const Trace *trace, const Call *call, Time own_time, ui
     if (call->kind == CCT_CALL_GRAPH_LAUNCH && ops > 1)
         return min_of((Time)ops * MOST_PER_NODE,
                       max_of(0, own_time - GRAPH_LAUNCH - (Time)ops * GRAPH_LAUNCH_PER_NODE));
+    if (call->kind == CCT_CALL_GRAPH_LAUNCH && ops &&
+        trace->processes.items[call_process(trace, call)].has_whole_graphs)
+        return min_of(MOST_PER_GRAPH, max_of(0, own_time - GRAPH_LAUNCH));
     const TracerCosts *costs = costs_of(trace, call);
     return min_of(call->kind == CCT_CALL_LAUNCH || call->kind == CCT_CALL_GRAPH_LAUNCH ? costs->per_launch
                                                                                        : costs->per_other_call,

@@ -10,7 +10,19 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
 SUITES = ["samples", "recording", "random", "workloads", "hazards", "connections", "versions", "sources", "pairs"]
-SUITES += ["orders", "steps", "pressure", "held_out", "stalls", "uses", "partners", "windows", "late", "counters"]
+SUITES += [
+    "orders",
+    "steps",
+    "pressure",
+    "held_out",
+    "stalls",
+    "uses",
+    "partners",
+    "windows",
+    "graphs",
+    "late",
+    "counters",
+]
 
 
 def main():

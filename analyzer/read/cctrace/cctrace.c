@@ -229,6 +229,7 @@ static void add_kernel(Reader *reader, const uint64_t *row)
 /* Numbered as they first ran, since CUPTI's ids also count the graphs that are only templates. */
 static Index whole_graph_signature(Reader *reader, uint64_t graph)
 {
+    process_of(reader)->has_whole_graphs = true;
     Index *signature = map_slot(&reader->signatures, KEY(graph));
     if (*signature == NONE)
         *signature = signatures_add_whole_graph(
