@@ -87,11 +87,12 @@ static void prepare(void)
     sampler_prepare();
 }
 
-bool attachment_load(void)
+bool attachment_load(bool is_late)
 {
     static bool is_loaded;
     if (!is_loaded && libraries_load_cupti()) {
-        chosen_records_adopt();
+        if (!is_late) /* CUPTI refuses them once another tool has had whole records */
+            chosen_records_adopt();
         is_loaded = true;
     }
     return is_loaded;

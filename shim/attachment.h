@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 /* Says why if it cannot. */
-bool attachment_load(void);
+bool attachment_load(bool is_late);
 
 /* Then subscribes, or says why it cannot. `on_context` runs when the program has created one. */
 bool attachment_open(void (*on_context)(void));

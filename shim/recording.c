@@ -1,6 +1,7 @@
 #include "recording.h"
 
 #include "attachment.h"
+#include "core/activity_buffers.h"
 #include "core/base.h"
 #include "core/clock.h"
 #include "core/stretches.h"
@@ -14,8 +15,10 @@
 #include <pthread.h>
 
 enum {
-    START_LIMIT_MS = 3000, /* how long an exit waits for a recording that is starting, */
-    TELL_LIMIT_MS = 100    /* and for its requester to be told of the trace */
+    BACKLOG_BYTES = 1 << 30,       /* in CUPTI's buffers: 5 million kernels, more than any queue holds */
+    RING_BACKLOG_BYTES = 64 << 20, /* 300,000 kernels: a ring is left on for hours */
+    START_LIMIT_MS = 3000,         /* how long an exit waits for a recording that is starting, */
+    TELL_LIMIT_MS = 100            /* and for its requester to be told of the trace */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -93,7 +96,7 @@ static bool start(const Plan *plan, Order *order)
 {
     static atomic_flag loading = ATOMIC_FLAG_INIT, loaded = ATOMIC_FLAG_INIT, started = ATOMIC_FLAG_INIT;
     finish_first(&loading);
-    if (!attachment_load())
+    if (!attachment_load(plan->is_late))
         return false;
     finish_first(&loaded);
     owner = getpid();
@@ -102,6 +105,7 @@ static bool start(const Plan *plan, Order *order)
     order->asked_at = clock_now();
     phase_state.attached_at = plan->is_late ? order->asked_at : 0;
     flushing_configure(plan->is_late || plan->keep_last);
+    activity_buffers_limit(plan->keep_last ? RING_BACKLOG_BYTES : BACKLOG_BYTES);
     stretches_wake_with(attachment_wake);
     if (!writer_start(plan, order, (WriterSwitches){attachment_wake, attachment_rest, attachment_close})) {
         attachment_close();

@@ -34,6 +34,7 @@ $(BUILD)/tests/unit/test_shim_python: $(addprefix $(BUILD)/obj/shim/core/,python
 $(BUILD)/tests/unit/test_shim_capture: $(addprefix $(BUILD)/obj/shim/,capture/watched_calls.o capture/stack_plan.o \
     core/stretches.o)
 $(BUILD)/tests/unit/test_shim_write: $(BUILD)/obj/shim/write/encoder.o
+$(BUILD)/tests/unit/test_shim_buffers: $(filter $(BUILD)/obj/shim/core/%,$(SHIM_OBJECTS))
 
 test-packages: packages
 	@$(PACKAGES) test

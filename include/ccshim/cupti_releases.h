@@ -10,6 +10,7 @@ enum {
     CUPTI_12_4 = 22,
     CUPTI_12_5 = 23,
     CUPTI_12_8 = 26,
+    CUPTI_12_9 = 27,
     CUPTI_LAST_12 = 28,
     CUPTI_13_0 = 130000,
     CUPTI_13_2 = 130200,

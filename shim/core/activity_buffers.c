@@ -2,7 +2,7 @@
 
 #include "core/base.h"
 #include "core/chosen_records.h"
-#include "core/graph_detail.h"
+#include "core/clock.h"
 #include "core/losses.h"
 #include "core/phase.h"
 #include "core/thread_log.h"
@@ -11,10 +11,12 @@
 #include <string.h>
 
 enum {
-    BUFFER_SIZE = 64 * 1024,       /* about 300 kernels: the most per thread that a kill can lose */
-    POOL_SIZE = 256,               /* buffers: 16 MiB */
-    LARGE_SIZE = 8 * BUFFER_SIZE,  /* for graphs, since each change of buffer takes some 60 us of a launch */
-    LARGE_POOL_SIZE = 16,          /* 8 MiB: 70 ms of the fastest replay */
+    BUFFER_SIZE = 64 * 1024, /* about 300 kernels. A kill can lose one buffer for each thread */
+    POOL_SIZE = 256,         /* buffers: 16 MiB */
+    LARGE_SIZE =
+        8 * BUFFER_SIZE,  /* while kernels come fast, since each change of buffer takes some 60 us of a launch */
+    LARGE_POOL_SIZE = 16, /* 8 MiB: 70 ms of the fastest replay */
+    FAST_FILL_MS = 100,   /* for each BUFFER_SIZE: so a large buffer holds under a second's work */
     UNFINISHED_RECORD_SIZE = 1024, /* bytes past the filled part that a record, begun and never finished, may take */
     MAX_QUEUED =
         384, /* beyond this and one flush's worth the writer is stalled, and records are dropped rather than hoarded */
@@ -24,6 +26,7 @@ enum {
 typedef struct ActivityBuffer {
     _Alignas(CACHE_LINE) struct ActivityBuffer *next;
     size_t size, filled;
+    uint64_t lent_at;
     _Atomic bool *is_taken; /* NULL outside the pools */
     bool era;
 } Buffer;
@@ -41,6 +44,8 @@ static _Atomic(Buffer *) completed;
 static _Atomic unsigned queued, lent;
 static _Atomic bool era; /* changes at each mark */
 static _Atomic unsigned lent_in_era[2];
+static _Atomic bool fill_fast;
+static _Atomic size_t lent_bytes, lending_limit = SIZE_MAX;
 static _Atomic unsigned most_lent; /* CUPTI holds a buffer for each thread, and one flush returns them all */
 
 static uint8_t *records_of(Buffer *buffer)
@@ -53,16 +58,17 @@ static bool take(_Atomic bool *is_taken)
     return !atomic_load_explicit(is_taken, memory_order_relaxed) && !atomic_exchange(is_taken, true);
 }
 
-static bool is_in_graph_launch(void)
+/* CUPTI before 12.9 crashes on a null buffer. Later ones drop records, and count them. */
+static bool must_refuse(void)
 {
-    const ThreadLog *log = thread_log_own;
-    return log && log->nesting && log->calls[0][CCT_CALL_KIND] == CCT_CALL_GRAPH_LAUNCH;
+    size_t held = lent_bytes, for_threads = thread_log_count() * BUFFER_SIZE;
+    return cupti.version >= CUPTI_12_9 && held > for_threads && held - for_threads >= lending_limit;
 }
 
 /* Ready and zeroed, because a fresh allocation takes milliseconds of a launching thread's time. */
 static Buffer *free_buffer(void)
 {
-    for (size_t i = 0; i < LARGE_POOL_SIZE && is_in_graph_launch() && !graph_detail_is_whole(); i++)
+    for (size_t i = 0; i < LARGE_POOL_SIZE && fill_fast; i++)
         if (take(&large_taken[i]))
             return &large_pool[i].head;
     for (size_t i = 0; i < POOL_SIZE; i++)
@@ -76,15 +82,17 @@ static Buffer *free_buffer(void)
     return buffer;
 }
 
-/* Never refuses while there is memory: CUPTI before 12.9 crashes on a null buffer. */
 static void CUPTIAPI on_request(uint8_t **records, size_t *size, size_t *max_records)
 {
-    Buffer *buffer = free_buffer();
+    Buffer *buffer = must_refuse() ? NULL : free_buffer();
     unsigned now_lent = buffer ? ++lent : 0, most = most_lent;
     while (most < now_lent && !atomic_compare_exchange_weak(&most_lent, &most, now_lent))
         continue;
-    if (buffer)
+    if (buffer) {
         lent_in_era[buffer->era = era]++;
+        lent_bytes += buffer->size;
+        buffer->lent_at = clock_read(CLOCK_MONOTONIC);
+    }
     *records = buffer ? records_of(buffer) : NULL;
     *size = buffer ? buffer->size : 0;
     *max_records = 0;
@@ -129,6 +137,9 @@ static void CUPTIAPI on_complete(CUcontext context, uint32_t stream, uint8_t *re
     Buffer *buffer = (Buffer *)records - 1;
     buffer->filled = filled;
     lent--;
+    lent_bytes -= size;
+    if (filled + UNFINISHED_RECORD_SIZE >= size) /* one that a flush has cut short says nothing of the rate */
+        fill_fast = clock_read(CLOCK_MONOTONIC) - buffer->lent_at < size / BUFFER_SIZE * FAST_FILL_MS * MILLISECOND;
     bool lent_in = buffer->era;
     if (phase_now() == PHASE_STOPPED || queued >= MAX_QUEUED + most_lent) {
         losses_count(CCT_LOSS_GPU_BUFFERS, read_records(buffer, NULL));
@@ -161,6 +172,11 @@ CUptiResult activity_buffers_register(void)
     if (cupti.version >= CUPTI_12_8) /* earlier, flushing them was not thread-safe */
         cupti.cuptiActivitySetAttribute((CUpti_ActivityAttribute)ATTRIBUTE_PER_THREAD_BUFFERS, &size, &on);
     return cupti.cuptiActivityRegisterCallbacks(on_request, on_complete);
+}
+
+void activity_buffers_limit(size_t bytes)
+{
+    lending_limit = bytes;
 }
 
 void activity_buffers_release(void)

@@ -16,6 +16,9 @@ void activity_buffers_release(void);
 void activity_buffers_mark(void);
 bool activity_buffers_marked_are_back(void);
 
+/* How much CUPTI may hold. It falls behind when many threads replay graphs at once, and then never catches up. */
+void activity_buffers_limit(size_t bytes);
+
 /* On the writer thread: takes the buffers that CUPTI has completed; then passes on their records and recycles them. */
 struct ActivityBuffer *activity_buffers_take(void);
 void activity_buffers_read(struct ActivityBuffer *oldest, void (*sink)(const CUpti_Activity *record));

@@ -12,8 +12,9 @@
 // clang-format on
 
 static const RecordField kernel[] = {
-    FIELD(KERNEL_FIELD_CACHE_CONFIG_REQUESTED, 1, Kernel8, cacheConfig.both),
-    LATE_FIELD(KERNEL_FIELD_CACHE_CONFIG_EXECUTED, 2, RECORD_SPARE_BYTE, 1),
+    /* CUPTI 13.5 gives in the second of these what a whole record has in the first, the low half of their byte. */
+    LATE_FIELD(KERNEL_FIELD_CACHE_CONFIG_REQUESTED, 1, RECORD_SPARE_BYTE, 1),
+    FIELD(KERNEL_FIELD_CACHE_CONFIG_EXECUTED, 2, Kernel8, cacheConfig.both),
     FIELD(KERNEL_FIELD_REGISTERS_PER_THREAD, 4, Kernel8, registersPerThread),
     FIELD(KERNEL_FIELD_START, 7, Kernel8, start),
     FIELD(KERNEL_FIELD_END, 8, Kernel8, end),

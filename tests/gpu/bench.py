@@ -7,6 +7,7 @@ NEW_CUPTI a libcupti.so of 13.3 or later, unless `make test-versions` has fetche
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -154,23 +155,28 @@ def memory(folder):
             print(f"  {mode:22}{figures}  {message.split('. Read')[0]}")
 
 
-def ring(folder):
-    """The fastest that kernels can come: from 8 threads, most of them in graphs."""
-    modes = {"ring": Mode({**OURS, "CCSHIM_KEEP_LAST": "1s"})}
+def flood(folder, threads, mode):
+    """As fast as kernels can come: most of them are in graphs."""
     end = time.monotonic() + float(os.environ.get("RING_SECONDS", "inf"))
-    print("\nA ring of 1 s, under 8 threads:\n  kernels  resident MiB")
-    with lanes.started(folder, [PROGRAMS / "launch_worker"], modes, 1, "first") as (lane,):
+    print(f"\nA ring of 1 s, under {threads} launching threads:\n  kernels  resident MiB")
+    with lanes.started(folder, [PROGRAMS / "launch_worker"], {"ring": mode}, 1, "first") as (lane,):
         worker, kernels, next_line = lane["ring"], 0, 1e6
         while kernels < LAUNCHES_IN_AN_HOUR and time.monotonic() < end:
-            kernels += worker.ask("flood")
+            kernels += worker.ask(f"flood {threads}")
             if kernels >= min(next_line, LAUNCHES_IN_AN_HOUR) or time.monotonic() >= end:
-                next_line += min(next_line, 4e6)
+                next_line += min(next_line, 2e6)
                 pages = int(Path(f"/proc/{worker.process.pid}/statm").read_text().split()[1])
                 print(f"{kernels / 1e6:8.1f}M{pages * os.sysconf('SC_PAGESIZE') / 2**20:14.1f}", flush=True)
         print_trace_size("The ring", worker)
 
 
+def ring(folder):
+    for threads in (1, 8):
+        flood(folder, threads, Mode({**OURS, "CCSHIM_KEEP_LAST": "1s"}))
+
+
 def main(parts):
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that no worker is left behind
     subprocess.run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"], check=False)
     if not NSYS:
         print("Skipped Nsight Systems: no nsys on the PATH, and NSYS is not set.")

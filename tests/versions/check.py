@@ -59,9 +59,8 @@ LATE |= {
 }
 CHOSEN_FIELDS = re.findall(r"FIELD\((\w+_FIELD_\w+), (\d+),", (ROOT / "shim/core/record_fields.c").read_text())
 LATE |= {f"{number} /* {name} */": ("13.3", name) for name, number in CHOSEN_FIELDS}
-SOURCE = "".join(
-    path.read_text() for path in [*sorted((ROOT / "shim").rglob("*.c")), ROOT / "include/ccshim/call_list.h"]
-)
+SHIM_FILES = sorted(set(ROOT.glob("shim/**/*.c")) - set(ROOT.glob("shim/counters/*.c")))  # that needs newer headers
+SOURCE = "".join(path.read_text() for path in [*SHIM_FILES, ROOT / "include/ccshim/call_list.h"])
 
 
 def fields_read():

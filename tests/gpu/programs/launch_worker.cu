@@ -1,7 +1,7 @@
 // launch_worker REQUESTS ANSWERS: for each line read from the first pipe, writes a time in nanoseconds to the second.
 //   launches N   an empty launch, while N threads make them      first   a new thread's first launch
 //   graph        a launch of a graph of small kernels, and the wait for it
-//   flood        not a time, but the kernels that all threads have run, as fast as they can
+//   flood N      not a time, but the kernels that N threads have run, as fast as they can
 #include <algorithm>
 #include <chrono>
 #include <fstream>
@@ -56,13 +56,13 @@ static double time_replays()
     return times[1 + REPLAYS / 2];
 }
 
-static int flood()
+static int flood(int count)
 {
     constexpr int ROUNDS = 50, PLAIN = 10;
     std::vector<std::thread> threads;
-    for (int i = 0; i < MAX_THREADS; i++)
+    for (int i = 0; i < count; i++)
         graphs[i] = graphs[i] ? graphs[i] : chain_on(streams[i]);
-    for (int i = 0; i < MAX_THREADS; i++)
+    for (int i = 0; i < count; i++)
         threads.emplace_back([i] {
             for (int round = 0; round < ROUNDS; round++) {
                 for (int launch = 0; launch < PLAIN; launch++)
@@ -73,7 +73,7 @@ static int flood()
         });
     for (std::thread &thread : threads)
         thread.join();
-    return cudaDeviceSynchronize() == cudaSuccess ? MAX_THREADS * ROUNDS * (PLAIN + NODES) : -1;
+    return cudaDeviceSynchronize() == cudaSuccess ? count * ROUNDS * (PLAIN + NODES) : -1;
 }
 
 static void time_launches(cudaStream_t stream, int count, double *ns_each)
@@ -111,8 +111,8 @@ int main(int argc, char **argv)
             answers << from_new_threads(threads, LAUNCHES / threads) << std::endl;
         else if (request == "graph")
             answers << time_replays() << std::endl;
-        else if (request == "flood")
-            answers << flood() << std::endl;
+        else if (request == "flood" && requests >> threads)
+            answers << flood(threads) << std::endl;
         else
             answers << from_new_threads(1, 1) << std::endl;
     }
