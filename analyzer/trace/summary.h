@@ -3,6 +3,7 @@
 #define TRACE_SUMMARY_H
 
 #include "base/map.h"
+#include "trace/across.h"
 
 typedef struct {
     int64_t rank, pid, device; /* -1 where not known */
@@ -40,6 +41,7 @@ typedef struct {
     const JobRank *straggler; /* that the others wait for, or NULL */
     Time straggler_wait;      /* of the median other rank */
     Text conclusion;
+    Across across;
 } Job;
 
 static inline const char *job_text(const Job *job, Text text)
@@ -52,6 +54,7 @@ static inline void job_free(Job *job)
     void *arrays[] = {job->ranks.items, job->findings.items, job->devices.items, job->stuck.items, job->warnings.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
+    across_free(&job->across);
     map_free(&job->identities);
     strings_free(&job->strings);
 }

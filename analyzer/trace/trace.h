@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "gpu/fit.h"
 #include "gpu/use.h"
+#include "trace/collectives.h"
 #include "trace/timing.h"
 #include "trace/tracer.h"
 
@@ -244,6 +245,7 @@ typedef struct {
     ARRAY(HostSample) samples;     /* those of one thread do not overlap */
     ARRAY(CounterSample) counters; /* by GPU, then start */
     ARRAY(PendingLaunch) pending;
+    ARRAY(Collective) collectives; /* by their first member */
     ARRAY(Text) warnings;
     Map ids;
     Time origin;

@@ -288,12 +288,29 @@ typedef enum {
 #define CCT_OBJECT_COLUMNS(X) \
     X(OBJECT, ID, DELTA) X(OBJECT, ADDRESS, DELTA) X(OBJECT, SIZE, PLAIN) X(OBJECT, KIND, PLAIN) /* CctObjectKind */
 
+/* A call to a communication library. Its kernel is that of the launch with this CORRELATION, which may serve several
+ * calls; a captured call has its graph's NODE instead. COMMUNICATOR is the same on all of its ranks, or 0. The last
+ * four are 1 + their value, or 0 if that is not known. NUMBER counts the communicator's collectives, or the messages
+ * from one rank to another, since the process began. PEER is also a root. */
+#define CCT_COLLECTIVE_COLUMNS(X)                      \
+    X(COLLECTIVE, TIME, DELTA)                         \
+    X(COLLECTIVE, THREAD, PLAIN)                       \
+    X(COLLECTIVE, CORRELATION, DELTA)                  \
+    X(COLLECTIVE, NODE, DELTA)                         \
+    X(COLLECTIVE, COMMUNICATOR, DELTA)                 \
+    X(COLLECTIVE, KIND, PLAIN) /* CctCollectiveKind */ \
+    X(COLLECTIVE, BYTES, PLAIN)                        \
+    X(COLLECTIVE, NUMBER, DELTA)                       \
+    X(COLLECTIVE, RANK, PLAIN)                         \
+    X(COLLECTIVE, SIZE, PLAIN)                         \
+    X(COLLECTIVE, PEER, PLAIN)
+
 // clang-format off
 #define CCT_TABLES(X)                                                                                \
     X(CHUNK) X(PROCESS) X(VARIABLE) X(DEVICE) X(ATTRIBUTE) X(CONTEXT) X(STREAM) X(KERNEL) X(TRANSFER) \
     X(CALL) X(OVERHEAD) X(NODE) X(EDGE) X(RANGE) X(THREAD) X(FRAME) X(SCRIPT) X(LOSS) X(END) \
     X(PAUSE) X(PENDING) X(UNSEEN) X(STACK) X(CALLER) X(SAMPLE) X(BLIND) X(COUNTER) X(COUNTING) X(STALL) \
-    X(DATA) X(FOOTPRINT) X(ACCESS) X(OBJECT)
+    X(DATA) X(FOOTPRINT) X(ACCESS) X(OBJECT) X(COLLECTIVE)
 // clang-format on
 
 /* Record types: CCT_STRINGS, then CCT_CHUNK, CCT_PROCESS and so on. */
@@ -539,5 +556,20 @@ typedef enum {
     CCT_HIDDEN_ARRAY = 1 << 6,      /* a copy to or from a CUDA array, which has no address */
     CCT_HIDDEN_CHILDREN = 1 << 7,   /* it may launch work itself */
 } CctHidden;
+
+typedef enum {
+    CCT_COLLECTIVE_UNKNOWN,
+    CCT_COLLECTIVE_ALL_REDUCE,
+    CCT_COLLECTIVE_ALL_GATHER,
+    CCT_COLLECTIVE_REDUCE_SCATTER,
+    CCT_COLLECTIVE_BROADCAST,
+    CCT_COLLECTIVE_REDUCE,
+    CCT_COLLECTIVE_ALL_TO_ALL,
+    CCT_COLLECTIVE_GATHER,
+    CCT_COLLECTIVE_SCATTER,
+    CCT_COLLECTIVE_SEND,
+    CCT_COLLECTIVE_RECEIVE,
+    CCT_COLLECTIVE_KINDS
+} CctCollectiveKind;
 
 #endif
