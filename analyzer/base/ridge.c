@@ -94,6 +94,18 @@ double ridge_solve(Ridge *ridge, double pull)
     return spare_rows < LEAST_SPARE_ROWS ? INFINITY : sqrt(worst / spare_rows);
 }
 
+double ridge_miss(const Ridge *ridge, const Term *terms, size_t count, const double *sides)
+{
+    double worst = 0;
+    for (size_t side = 0; side < ridge->sides; side++) {
+        double miss = sides[side];
+        for (const Term *term = terms; term < terms + count; term++)
+            miss -= term->weight * ridge->values[term->unknown * ridge->sides + side];
+        worst = greater(worst, fabs(miss));
+    }
+    return worst;
+}
+
 void ridge_free(Ridge *ridge)
 {
     double *arrays[] = {ridge->products, ridge->moments, ridge->squares, ridge->values, ridge->variances};

@@ -28,6 +28,9 @@ void ridge_add_row(Ridge *ridge, const Term *terms, size_t count, const double *
  * Returns the standard deviation of a row on the side that fits worst, or INFINITY if no row is left to tell it. */
 double ridge_solve(Ridge *ridge, double pull);
 
+/* How far a row lies from the solution, on its worst side. */
+double ridge_miss(const Ridge *ridge, const Term *terms, size_t count, const double *sides);
+
 void ridge_free(Ridge *ridge);
 
 #endif

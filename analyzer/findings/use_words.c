@@ -3,9 +3,8 @@
 #include "base/sort.h"
 #include "trace/counters.h"
 
-#define NOTABLE_PART 0.1   /* of the kernels' time */
-#define NOTABLE_LOSS 0.01  /* of the samples: on a busy GPU the sampler drops a few in a thousand */
-#define NOTABLE_STRAY 0.02 /* of the GPU's span: the driver's own kernels, which leave no record, take less */
+#define NOTABLE_PART 0.1  /* of the kernels' time */
+#define NOTABLE_LOSS 0.01 /* of the samples: on a busy GPU the sampler drops a few in a thousand */
 enum {
     PARTS_NAMED = 3 /* what fits a line and a half */
 };
@@ -114,8 +113,6 @@ char *use_words_of_sampling(const Trace *trace, Index index)
     const Counting *counting = &gpu->counting;
     const char *refusal = trace_text(trace, counting->refusal);
     bool has_samples = counters_of_gpu(trace, index).count > 0;
-    Time span =
-        gpu->end_op > gpu->first_op ? trace_op(trace, gpu->end_op - 1)->end - trace_op(trace, gpu->first_op)->start : 0;
     Words words = {0};
     if (*refusal)
         words_sentence(&words, "%s: %s%s", has_samples ? "Counters stopped" : "No counters", refusal,
@@ -125,7 +122,7 @@ char *use_words_of_sampling(const Trace *trace, Index index)
     if (has_samples && counting->others)
         words_sentence(&words, "The GPU was shared with %u other process%s, whose work is in the measured figures too.",
                        counting->others, counting->others == 1 ? "" : "es");
-    else if (share_of(counting->stray, span) >= NOTABLE_STRAY)
+    else if (counters_are_shared(trace, index))
         words_sentence(&words,
                        "For %s the counters show work that the trace lacks, perhaps another process's. It is in the "
                        "measured figures too.",

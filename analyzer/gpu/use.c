@@ -4,11 +4,12 @@
 
 #define FEW_SMS 0.6   /* active: with fewer, no unit of an SM can bind */
 #define CONTESTED 0.9 /* summed load: queues grow before a unit is quite full */
-#define LEAST_LOAD                                                                                               \
-    0.003            /* of the lighter of two kernels: a pointer chase has this much, and a full DRAM starves it \
-                      */
-#define NEAR_TIE 0.9 /* of the highest load: a pipe with that much is the reason for it, as what feeds it keeps pace \
-                      */
+#define LEAST_LOAD                                                                                    \
+    0.003 /* of the lighter of two kernels: a pointer chase has this much, and a full DRAM starves it \
+           */
+#define NEAR_TIE                                                                                        \
+    0.9 /* of the highest load: a pipe with that much is the reason for it, as what feeds it keeps pace \
+         */
 
 static const struct {
     const char *key, *label, *phrase;
@@ -90,7 +91,7 @@ static Unit highest(const double loads[UNIT_COUNT])
 
 static bool binds(const KernelUse *use, Unit unit)
 {
-    return use_share(use, unit) >= units[unit].binding;
+    return use_share(use, unit) >= units[unit].binding - 0.005; /* as it prints */
 }
 
 bool use_is_binding(const KernelUse *use)
@@ -106,7 +107,7 @@ Unit use_busiest(const KernelUse *use)
     double loads[UNIT_COUNT];
     bool any_binds = use_is_binding(use);
     for (Unit unit = 0; unit < UNIT_COUNT; unit++)
-        loads[unit] = any_binds && !binds(use, unit) ? 0 : lesser(1, use_load(use, unit));
+        loads[unit] = any_binds && !binds(use, unit) && unit != UNIT_TENSOR ? 0 : lesser(1, use_load(use, unit));
     return highest(loads);
 }
 
@@ -114,8 +115,11 @@ Bound use_bound(const KernelUse *use, const Footprint *footprint)
 {
     if (use_is_binding(use))
         return use_busiest(use) <= UNIT_L1 ? BOUND_MEMORY : BOUND_ARITHMETIC;
-    /* With several waves, SMs that rest show a long tail, and no lack of blocks. */
-    if (use->shares[USE_SMS] >= 0 && use->shares[USE_SMS] < FEW_SMS && footprint->occupancy.waves <= 1)
+    bool has_few_sms = use->shares[USE_SMS] >= 0 && use->shares[USE_SMS] < FEW_SMS;
+    if (use->is_shared) /* time in others' turns looks like idle units */
+        return has_few_sms && footprint->sms_covered < FEW_SMS * footprint->gpu.sms ? BOUND_SIZE : BOUND_UNKNOWN;
+    /* SMs that rest under a grid that fills them show a long tail, and no lack of blocks. */
+    if (has_few_sms && footprint->occupancy.waves <= 1 && footprint->share < FEW_SMS)
         return BOUND_SIZE;
     for (Unit unit = 0; unit < UNIT_COUNT; unit++)
         if (unit != UNIT_FMA && use_share(use, unit) < 0) /* the issue slots show what FMA would */

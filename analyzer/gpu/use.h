@@ -25,6 +25,7 @@ typedef struct {
     bool is_known;
     bool is_solved;   /* from samples that it shared with other kernels, and not read from samples of its own */
     bool was_sampled; /* in some sample it ran alone, known or not */
+    bool is_shared;   /* other processes may have had the GPU for part of its time */
 } KernelUse;
 
 /* What a kernel can run out of. */
@@ -40,7 +41,7 @@ typedef enum {
 } Unit;
 
 typedef enum {
-    BOUND_UNKNOWN, /* a counter that could tell is missing */
+    BOUND_UNKNOWN, /* a counter that could tell is missing, or other processes dilute the figures */
     BOUND_MEMORY,
     BOUND_ARITHMETIC,
     BOUND_LATENCY,
@@ -67,7 +68,7 @@ double use_share(const KernelUse *use, Unit unit);
 /* The same, of the most that any kernel reaches. */
 double use_load(const KernelUse *use, Unit unit);
 
-/* The one with the highest load, of those that bind if any does. */
+/* The one with the highest load, of the tensor cores and those that bind, if any does. */
 Unit use_busiest(const KernelUse *use);
 
 /* Whether any is busy enough to set the pace. */

@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 
+#define NOTABLE_STRAY 0.02 /* of the GPU's span: the driver's own kernels, which leave no record, take less */
 enum {
     SEAMS_IN_A_SAMPLE = 100 /* a shorter gap between two comes from rounding their times */
 };
@@ -59,4 +60,13 @@ CounterSpan counters_during(const Trace *trace, Index gpu, Interval during)
     size_t first = sort_count_below(all, count, sizeof *all, during.start);
     first -= first && all[first - 1].end > during.start;
     return (CounterSpan){all + first, sort_count_below(all, count, sizeof *all, during.end) - first};
+}
+
+bool counters_are_shared(const Trace *trace, Index index)
+{
+    const Gpu *gpu = &trace->gpus.items[index];
+    if (!counters_of_gpu(trace, index).count || gpu->first_op == gpu->end_op)
+        return false;
+    Time span = trace_op(trace, gpu->end_op - 1)->end - trace_op(trace, gpu->first_op)->start;
+    return gpu->counting.others || share_of(gpu->counting.stray, span) >= NOTABLE_STRAY;
 }

@@ -20,6 +20,9 @@ static inline CounterSpan counters_of_gpu(const Trace *trace, Index gpu)
     return counters_during(trace, gpu, (Interval){LONG_AGO, NEVER});
 }
 
+/* Whether other processes were on the GPU, or the samples show work that the trace lacks. */
+bool counters_are_shared(const Trace *trace, Index gpu);
+
 /* From 0 to 1; negative if it was not measured. */
 static inline double counter_share(const CounterSample *sample, UseKind kind)
 {

@@ -50,8 +50,10 @@ static void find_lone_ops(Mixes *mixes, const Gpu *gpu)
 
 Mixes mixes_new(const Trace *trace, Index gpu)
 {
-    Mixes mixes = {
-        .trace = trace, .samples = counters_of_gpu(trace, gpu), .places = memory_new_indices(trace->signatures.count)};
+    Mixes mixes = {.trace = trace,
+                   .gpu = gpu,
+                   .samples = counters_of_gpu(trace, gpu),
+                   .places = memory_new_indices(trace->signatures.count)};
     bool is_fine = false; /* Nsight gives whole percent */
     FOR_EACH (sample, mixes.samples) {
         for (UseKind kind = 0; kind < USE_COUNT; kind++) {

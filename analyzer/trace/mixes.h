@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     const Trace *trace;
+    Index gpu;
     CounterSpan samples;
     bool has[USE_COUNT]; /* every sample that is given has these counters */
     double rounding;     /* the step of their shares */

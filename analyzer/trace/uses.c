@@ -5,24 +5,31 @@
 
 #include <math.h>
 
-#define OWN_SAMPLE 0.98    /* of the work in a sample is one kernel's: two points of error at most */
-#define OWN_ENOUGH 0.5     /* of a kernel's sampled time lies in samples of its own: less could miss a phase of it */
+#define OWN_SAMPLE 0.98     /* of the work in a sample is one kernel's: two points of error at most */
+#define OWN_ENOUGH 0.5      /* of a kernel's sampled time lies in samples of its own: less could miss a phase of it */
 #define IDLE_TRAFFIC 0.0005 /* share of a sample that may be the GPU's own, and no kernel's */
-#define PRIOR_SPREAD 0.3   /* of a share, before any sample is seen: about that of an even draw from 0 to 1 */
-#define LEAST_NOISE 0.003  /* of a sample's share: the clocks agree within a microsecond or so */
-#define MOST_DOUBT 0.05    /* the standard error of a share that is still given */
-#define MOST_EXCESS 0.08   /* by which a solved share may lie below 0 or above 1: more shows that the model failed */
-#define STRAY_SMS 0.05     /* active in a sample without recorded work: a skewed clock gives less */
+#define PRIOR_SPREAD 0.3    /* of a share, before any sample is seen: about that of an even draw from 0 to 1 */
+#define LEAST_NOISE 0.003   /* of a sample's share: the clocks agree within a microsecond or so */
+#define MOST_DOUBT 0.05     /* the standard error of a share that is still given */
+#define MOST_EXCESS 0.08    /* by which a solved share may lie below 0 or above 1: more shows that the model failed */
+#define STRAY_SMS 0.05      /* active in a sample without recorded work: a skewed clock gives less */
+#define OUTLIER 5.0         /* times the median sample's distance from a solution: noise alone never gets so far */
+/* A kernel's use varies within a launch, in the same way each time. That passes for noise, but no number of samples
+ * averages it out, and a short neighbour takes the blame. This much of the noise does so, in simulated steps. */
+#define LASTING_NOISE 0.5
 enum {
+    MOST_REFITS = 2,    /* an outlier drags the first solution along, and the second finds what that hid */
     MOST_UNKNOWNS = 384 /* solving takes 50 ms. The kernels with the least time share the last */
 };
 
-/* Weights are in samples, and sums are of shares. */
+/* Weights and lengths are in samples, and sums are of shares. */
 typedef struct {
     double weight, own_weight;
     double fill; /* its weight, were its samples full of the same mix */
     double own_sums[USE_COUNT];
     double guess[USE_COUNT]; /* what was read, or else the mean over the work in its samples */
+    double length;           /* of all its launches that ran alone */
+    uint64_t runs;           /* of such launches in a row */
     bool is_read;
     Index unknown;
 } Tally;
@@ -58,10 +65,23 @@ static void tally_samples(Mixes *mixes, Tally *tallies, Gpu *gpu)
     }
 }
 
+static void tally_runs(const Mixes *mixes, Tally *tallies)
+{
+    const CounterSample *middle = &mixes->samples.items[mixes->samples.count / 2];
+    Index last = NONE;
+    FOR_EACH (op, mixes->alone) {
+        Index signature = trace_op(mixes->trace, *op)->signature;
+        tallies[signature].length += share_of(trace_duration(mixes->trace, *op), middle->end - middle->start);
+        tallies[signature].runs += signature != last;
+        last = signature;
+    }
+}
+
 /* `shares` may lie a little outside 0 to 1. */
 static void settle(KernelUse *use, const Mixes *mixes, const double *shares, bool is_solved)
 {
-    KernelUse found = {.is_solved = is_solved, .was_sampled = true};
+    KernelUse found = {
+        .is_solved = is_solved, .was_sampled = true, .is_shared = counters_are_shared(mixes->trace, mixes->gpu)};
     for (UseKind kind = 0; kind < USE_COUNT; kind++) {
         if (shares[kind] < -MOST_EXCESS || shares[kind] > 1 + MOST_EXCESS)
             return;
@@ -100,29 +120,31 @@ static KeyedArray read_own_samples(Trace *trace, const Mixes *mixes, Tally *tall
     return left;
 }
 
-/* The unknowns are how far each kernel lies from its guess. */
-static void add_rows(Ridge *ridge, Mixes *mixes, const Tally *tallies)
-{
+typedef struct {
     Term terms[MOST_UNKNOWNS];
-    for (const Mix *mix; (mix = mixes_next(mixes));) {
-        double sides[USE_COUNT], rest = 0;
-        size_t count = 0;
+    size_t count;
+    double sides[USE_COUNT];
+} Row;
+
+/* The unknowns are how far each kernel lies from its guess. False if the sample holds none. */
+static bool make_row(Row *row, const Mix *mix, const Tally *tallies)
+{
+    double rest = 0;
+    row->count = 0;
+    for (UseKind kind = 0; kind < USE_COUNT; kind++)
+        row->sides[kind] = greater(0, counter_share(mix->sample, kind));
+    FOR_EACH (part, mix->parts) {
+        const Tally *tally = &tallies[part->unknown];
         for (UseKind kind = 0; kind < USE_COUNT; kind++)
-            sides[kind] = greater(0, counter_share(mix->sample, kind));
-        FOR_EACH (part, mix->parts) {
-            const Tally *tally = &tallies[part->unknown];
-            for (UseKind kind = 0; kind < USE_COUNT; kind++)
-                sides[kind] -= part->weight * tally->guess[kind];
-            if (!tally->is_read && tally->unknown == MOST_UNKNOWNS - 1)
-                rest += part->weight;
-            else if (!tally->is_read)
-                terms[count++] = (Term){tally->unknown, part->weight};
-        }
-        if (rest > 0)
-            terms[count++] = (Term){MOST_UNKNOWNS - 1, rest};
-        if (count)
-            ridge_add_row(ridge, terms, count, sides);
+            row->sides[kind] -= part->weight * tally->guess[kind];
+        if (!tally->is_read && tally->unknown == MOST_UNKNOWNS - 1)
+            rest += part->weight;
+        else if (!tally->is_read)
+            row->terms[row->count++] = (Term){tally->unknown, part->weight};
     }
+    if (rest > 0)
+        row->terms[row->count++] = (Term){MOST_UNKNOWNS - 1, rest};
+    return row->count > 0;
 }
 
 static double pull_for(double noise)
@@ -130,21 +152,59 @@ static double pull_for(double noise)
     return noise * noise / (PRIOR_SPREAD * PRIOR_SPREAD);
 }
 
+/* How far a row may lie from a solution, and still count in the next. */
+static double most_miss(const Ridge *ridge, Mixes *mixes, const Tally *tallies)
+{
+    ARRAY(int64_t) misses = {0};
+    Row row;
+    for (const Mix *mix; (mix = mixes_next(mixes));)
+        if (make_row(&row, mix, tallies))
+            ARRAY_ADD(misses, (int64_t)(COUNTER_FULL * lesser(1, ridge_miss(ridge, row.terms, row.count, row.sides))));
+    SORT(misses, NULL);
+    int64_t median = misses.count ? misses.items[misses.count / 2] : 0;
+    free(misses.items);
+    return OUTLIER * greater(LEAST_NOISE, (double)median / COUNTER_FULL);
+}
+
+/* Solves for the rows that agree with `earlier`, or with NULL for all. Returns their noise. */
+static double fit(Ridge *ridge, const Ridge *earlier, Mixes *mixes, const Tally *tallies)
+{
+    double most = earlier ? most_miss(earlier, mixes, tallies) : 0;
+    Row row;
+    for (const Mix *mix; (mix = mixes_next(mixes));)
+        if (make_row(&row, mix, tallies) && (!earlier || ridge_miss(earlier, row.terms, row.count, row.sides) <= most))
+            ridge_add_row(ridge, row.terms, row.count, row.sides);
+    double noise = greater(LEAST_NOISE, ridge_solve(ridge, pull_for(LEAST_NOISE)));
+    if (noise > LEAST_NOISE && isfinite(noise))
+        ridge_solve(ridge, pull_for(noise));
+    return noise;
+}
+
 static void solve(Trace *trace, Mixes *mixes, Tally *tallies, const KeyedArray *left)
 {
     for (Index i = 0; i < left->count; i++)
         tallies[left->items[i].index].unknown = (Index)min_of(i, MOST_UNKNOWNS - 1);
     Ridge ridge = ridge_new((size_t)min_of((int64_t)left->count, MOST_UNKNOWNS), USE_COUNT);
-    add_rows(&ridge, mixes, tallies);
-    double noise = greater(LEAST_NOISE, ridge_solve(&ridge, pull_for(LEAST_NOISE)));
-    if (isfinite(noise))
-        ridge_solve(&ridge, pull_for(noise));
+    tally_runs(mixes, tallies);
+    double noise = fit(&ridge, NULL, mixes, tallies);
+    /* One false sample, or one with a stranger's work in it, would count as noise in all the others. */
+    for (int refit = 0; refit < MOST_REFITS && noise > LEAST_NOISE; refit++) {
+        Ridge earlier = ridge;
+        ridge = ridge_new(earlier.unknowns, USE_COUNT);
+        noise = fit(&ridge, &earlier, mixes, tallies);
+        bool is_settled = ridge.rows == earlier.rows;
+        ridge_free(&earlier);
+        if (is_settled)
+            break;
+    }
     for (size_t i = 0; i < left->count && i < MOST_UNKNOWNS - 1; i++) {
-        if (noise * sqrt(ridge.variances[i]) > MOST_DOUBT || !stands_out(&tallies[left->items[i].index], mixes))
+        const Tally *tally = &tallies[left->items[i].index];
+        double doubt = noise * greater(sqrt(ridge.variances[i]), LASTING_NOISE * (double)tally->runs / tally->length);
+        if (doubt > MOST_DOUBT || !stands_out(tally, mixes))
             continue;
         double shares[USE_COUNT];
         for (UseKind kind = 0; kind < USE_COUNT; kind++)
-            shares[kind] = tallies[left->items[i].index].guess[kind] + ridge.values[i * USE_COUNT + kind];
+            shares[kind] = tally->guess[kind] + ridge.values[i * USE_COUNT + kind];
         settle(&trace->uses[left->items[i].index], mixes, shares, true);
     }
     ridge_free(&ridge);

@@ -107,6 +107,33 @@ class Uses(UseTest):
                 self.assert_use(use, USES[name], "solved", points=12)
         self.assertTrue(4 <= given < 16, given)
 
+    def test_a_brief_kernel_does_not_take_the_blame_for_its_neighbours_tail(self):
+        start, draw, busy = 100, random.Random(1), Builder()
+        for _ in range(6000):
+            length = draw.randrange(100, 140)
+            self.chain([("product", length), ("chase", 9), ("stream", 100)], start)
+            self.chain([("product", length - 2)], start, busy)  # its last 2 us use nothing
+            start = self.chain([("chase", 9), ("stream", 100)], start + length + 1, busy)
+        busy.count(USES)
+        self.trace.tables["counter"] = busy.tables["counter"]
+        uses = self.uses()
+        self.assertIsNone(uses["chase"])
+        self.assert_use(uses["stream"], STREAM, "solved", points=5)
+
+    def test_on_a_shared_gpu_idle_units_prove_nothing(self):
+        halved = {"stream": {name: percent / 2 for name, percent in STREAM.items()}, "product": PRODUCT}
+        self.chain([("small", 4300)], self.chain([("stream", 4300), ("product", 4300)], grid_x=132))
+        self.trace.count({**halved, "small": SMALL})
+        self.trace.add("counting", others=1)
+        self.assertEqual([use["bound"] for use in self.uses().values()], [None, "arithmetic", "size"])
+
+    def test_one_false_sample_spoils_nothing(self):
+        self.chain([("stream", 130), ("product", 190), ("chase", 90), ("product", 190), ("small", 170)] * 60)
+        self.trace.count(USES)
+        self.trace.tables["counter"][20].update(sms=900, tensor=1)
+        for name, use in self.uses().items():
+            self.assert_use(use, USES[name], "solved", points=1)
+
     def test_only_launches_that_ran_alone_count(self):
         self.chain([("stream", 4000)])
         self.trace.kernel("stream", 10, 5000, 5020, 25000)

@@ -14,6 +14,10 @@ PAUSE_S = 0.0003  # longer than a sample
 
 
 class Apart(TorchDispatchMode):
+    @classmethod
+    def _should_skip_dynamo(cls):
+        return False  # which would import it, and so would torch.optim: four seconds
+
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         result = function(*args, **(kwargs or {}))
         if not function.is_view:
@@ -26,12 +30,13 @@ class Apart(TorchDispatchMode):
 
 def train(model, batch):
     model, batch = model.cuda().bfloat16(), batch.bfloat16()
-    optimizer = torch.optim.SGD(model.parameters(), lr=1e-4, momentum=0.9)
+    weights = list(model.parameters())
     with Apart() if APART else contextlib.nullcontext():
-        for _ in range(3 if APART else 40):
-            optimizer.zero_grad()
+        for _ in range(3 if APART else 100):
+            model.zero_grad()
             model(batch).float().square().mean().backward()
-            optimizer.step()
+            with torch.no_grad():
+                torch._foreach_add_(weights, [weight.grad for weight in weights], alpha=-1e-4)
     torch.cuda.synchronize()
 
 
