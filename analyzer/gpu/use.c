@@ -2,14 +2,11 @@
 
 #include "base/base.h"
 
-#define FEW_SMS 0.6   /* active: with fewer, no unit of an SM can bind */
-#define CONTESTED 0.9 /* summed load: queues grow before a unit is quite full */
-#define LEAST_LOAD                                                                                    \
-    0.003 /* of the lighter of two kernels: a pointer chase has this much, and a full DRAM starves it \
-           */
-#define NEAR_TIE                                                                                        \
-    0.9 /* of the highest load: a pipe with that much is the reason for it, as what feeds it keeps pace \
-         */
+#define FEW_SMS 0.6        /* active: with fewer, no unit of an SM can bind */
+#define CONTESTED 0.9      /* summed load: queues grow before a unit is quite full */
+#define LEAST_LOAD 0.003   /* of the lighter of two: a pointer chase has this much, and a full DRAM starves it */
+#define NEAR_TIE 0.9       /* of the highest load: a pipe this busy is its reason, since what feeds it keeps pace */
+#define HALF_A_POINT 0.005 /* a share that prints as the threshold has reached it */
 
 static const struct {
     const char *key, *label, *phrase;
@@ -91,7 +88,7 @@ static Unit highest(const double loads[UNIT_COUNT])
 
 static bool binds(const KernelUse *use, Unit unit)
 {
-    return use_share(use, unit) >= units[unit].binding - 0.005; /* as it prints */
+    return use_share(use, unit) >= units[unit].binding - HALF_A_POINT;
 }
 
 bool use_is_binding(const KernelUse *use)

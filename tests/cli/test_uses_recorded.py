@@ -2,6 +2,7 @@
 
 import gzip
 import sqlite3
+import statistics
 
 from builder import TraceTest
 from expectations import check_fits_a_screen
@@ -28,6 +29,26 @@ class UsesRecorded(TraceTest):
         share = 10 * (32 << 20) * 16 / DRAM_PEAK / (row["end_ns"] - row["start_ns"]) * 1e9
         for way in "dram_read", "dram_write":
             self.assertAlmostEqual(row["use"][way], share, delta=0.01)
+
+    def test_solved_kernels_of_a_transformer_agree_with_the_bytes_that_they_move(self):
+        tokens = 24 * 512
+        moved = {  # by part of the name and the grid: bytes of bfloat16, and of a mask
+            ("CUDAFunctor_add", 3 * tokens): 3 * 2 * 3072 * tokens,
+            ("GeluBackward", 4 * tokens): 3 * 2 * 4096 * tokens,
+            ("masked_scale", 4 * tokens): 5 * 4096 * tokens,
+        }
+        rows = report(USES / "transformer.cctrace")["kernels"]
+        for (name, grid), size in moved.items():
+            own = [
+                row for row in rows if name in row["name"] and row["grid"][0] == grid and "vectorized" in row["name"]
+            ]
+            use, ns = own[0]["use"], statistics.mean(row["end_ns"] - row["start_ns"] for row in own)
+            self.assertEqual((use["source"], use["bound"]), ("solved", "memory"))
+            self.assertAlmostEqual(use["dram_read"] + use["dram_write"], size / DRAM_PEAK / ns * 1e9, delta=0.07)
+        products = [row["use"] for row in rows if "nvjet" in row["name"] and row["use"]]
+        self.assertEqual({use["busiest"] for use in products}, {"tensor"})
+        times = [(row["end_ns"] - row["start_ns"], row["use"]) for row in rows]
+        self.assertGreater(sum(ns for ns, use in times if use), 0.75 * sum(ns for ns, _ in times))
 
     def test_contention_is_for_dram(self):
         (found,) = [each for each in report(USES / "contention.cctrace")["findings"] if each["cause"] == "contention"]

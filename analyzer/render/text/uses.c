@@ -4,7 +4,7 @@
 #include "render/text/answers.h"
 
 enum {
-    NAME_COLUMNS = 34, /* leave the longest phrase room on the line */
+    NAME_COLUMNS = 40, /* a whole short name, with its tag */
     TABLE_ROWS = 60    /* as the table of shapes has */
 };
 
