@@ -42,9 +42,9 @@ the steady part such as 30%. *ccshim* _VERB_ *--help* describes each option.
 	traces gives a table of ranks. *--by* gives GPU time, launches and idle time
 	for each _PLACE_ in the program: line, function or module.
 
-*why* _TRACE_ _KERNEL_[@_N_] [_OTHER_] [*--stack*]
+*why* _TRACE_ [_DATA_] _KERNEL_[@_N_] [_OTHER_] [*--stack*]
 	Tell why a kernel started when it did, or why it did not overlap another.
-	*--stack* shows the libraries' frames too.
+	*--stack* shows the libraries' frames too. A data run adds whether the two conflict.
 
 *whatif* _TRACE_... [_CHANGE_ [_LIMIT_]...]... [*--output* _FILE_] [*--html* _FILE_] [*--json*]
 	Predict the time with the changes made. With none, rank the findings' cures.
@@ -67,7 +67,8 @@ the steady part such as 30%. *ccshim* _VERB_ *--help* describes each option.
 	Fail, with the evidence, unless every rule holds.
 
 	Rules: *--min-overlap* _AMOUNT_, *--max-idle* _AMOUNT_, *--max-cause* _CAUSE_=_AMOUNT_,
-	*--overlap* _A_,_B_[,_AMOUNT_], *--max-step* _TIME_, *--baseline* _TRACE_ [*--margin* _AMOUNT_].
+	*--overlap* _A_,_B_[,_AMOUNT_], *--max-step* _TIME_, *--baseline* _TRACE_ [*--margin* _AMOUNT_],
+	*--no-races*, which needs only a data run.
 
 *export* _TRACE_... *--output* _FILE_
 	Write Chrome-trace JSON, for Perfetto.

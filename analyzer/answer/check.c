@@ -1,5 +1,6 @@
 #include "answer/check.h"
 
+#include "answer/data.h"
 #include "answer/diff.h"
 #include "answer/headline.h"
 #include "base/sort.h"
@@ -7,6 +8,7 @@
 
 enum {
     BLOCKER_NAME_LENGTH = 80, /* bytes: about a line */
+    RACES_NAMED = 10,         /* about a screen; the report has the rest */
     RECURRING = 2             /* slow steps: a single one is as likely the machine's as the program's */
 };
 
@@ -153,11 +155,32 @@ static void judge_step(CheckRule *rule, const Report *report, Words *words)
         add_top_finding(words, report, pace.gpu, CAUSE_COUNT);
 }
 
+/* A race that is only possible is named, and fails nothing. */
+static void judge_races(CheckRule *rule, const DataRun *run, Words *words)
+{
+    rule->passed = !run->races.sure && !run->races.is_partial && run->all_unknown < run->effects.order.count;
+    for (size_t i = 0; i < run->races.count && i < RACES_NAMED; i++) {
+        const Race *race = &run->races.items[i];
+        char *title = data_race_title(run, race), *advice = data_race_advice(run, race);
+        words_sentence(words, "%s: %s %s", race->doubt ? "Possible race" : "Race", title, advice);
+        free(title);
+        free(advice);
+    }
+    if (run->races.count > RACES_NAMED)
+        words_sentence(words, "ccshim report --json has %zu more.", run->races.count - RACES_NAMED);
+    char *coverage = data_coverage(run);
+    words_sentence(words, "%s%s", run->races.count || !rule->passed ? "" : "No races. ", coverage);
+    free(coverage);
+}
+
 static void judge_completeness(CheckRule *rule, const Report *report, Words *words)
 {
-    const Report *sides[] = {report, rule->baseline};
-    for (size_t i = 0; i < COUNT_OF(sides) && sides[i]; i++) {
-        const Trace *trace = sides[i]->trace;
+    const Trace *traces[] = {report->trace, report->flow ? report->data->trace : NULL,
+                             rule->baseline ? rule->baseline->trace : NULL};
+    for (size_t i = 0; i < COUNT_OF(traces); i++) {
+        const Trace *trace = traces[i];
+        if (!trace)
+            continue;
         rule->passed &= !trace->incomplete;
         for (size_t w = 0; trace->incomplete && w < trace->warnings.count; w++)
             words_sentence(words, "%s.", trace_text(trace, trace->warnings.items[w]));
@@ -173,6 +196,8 @@ void rule_judge(CheckRule *rule, const Report *report)
         words_add(&words, "The trace has no GPU work.");
     else if (rule->kind == RULE_COMPLETE)
         judge_completeness(rule, report, &words);
+    else if (rule->kind == RULE_NO_RACES)
+        judge_races(rule, report->data, &words);
     else if (rule->kind == RULE_KERNELS_OVERLAP)
         judge_kernels(rule, report, &words);
     else if (rule->kind == RULE_BASELINE)

@@ -11,7 +11,8 @@ typedef enum {
     RULE_MAX_CAUSE,
     RULE_KERNELS_OVERLAP,
     RULE_BASELINE,
-    RULE_MAX_STEP
+    RULE_MAX_STEP,
+    RULE_NO_RACES
 } RuleKind;
 
 /* A share of the run, or a time if `is_time`. */

@@ -38,12 +38,18 @@ static void *find_paths(void *context)
 
 Report report_new(const Trace *trace, const Selection *selection)
 {
-    Report report = {.trace = trace};
+    return report_with_data(trace, selection, NULL);
+}
+
+Report report_with_data(const Trace *trace, const Selection *selection, const DataRun *data)
+{
+    Report report = {.trace = trace, .data = data};
     Work work = {&report, selection};
     /* What needs no verdicts runs beside the stages that give them, in an order that keeps the peak of memory low. */
     Task task = task_start(select_work, &work);
     report.graph = graph_build(trace);
     task_finish(task);
+    report.flow = data ? flow_new(report.selected, report.graph, data) : NULL;
     Gates gates = verdicts_open_gates(trace, report.graph);
     if (!selection->keeps_graph) {
         graph_free(report.graph);
@@ -92,6 +98,9 @@ Report report_of_prediction(const Predicted *predicted)
 
 void report_free(Report *report)
 {
+    if (report_is_untimed(report))
+        return;
+    flow_free(report->flow);
     for (size_t gpu = 0; report->lines && gpu < report->trace->gpus.count; gpu++)
         free(report->lines[gpu].rows.items);
     free(report->lines);

@@ -3,6 +3,7 @@
 #define ANSWER_REPORT_H
 
 #include "answer/notes.h"
+#include "data/flow.h"
 #include "findings/findings.h"
 #include "measure/critical_path.h"
 #include "measure/lines.h"
@@ -14,6 +15,8 @@ typedef struct {
     Graph *graph; /* NULL unless the selection keeps it */
     Schedule *schedule;
     Selected *selected;
+    const DataRun *data; /* or NULL */
+    Flow *flow;          /* the same */
     Roles roles;
     Usage *usage;
     Ledger *ledgers; /* for each GPU */
@@ -28,6 +31,20 @@ typedef struct {
 
 /* The trace must be linked, and outlive the result. */
 Report report_new(const Trace *trace, const Selection *selection);
+
+/* The same, joined to a data run, which must outlive it too. */
+Report report_with_data(const Trace *trace, const Selection *selection, const DataRun *data);
+
+/* Of a data run by itself. It has only its trace and `data`, and owns nothing. */
+static inline Report report_of_data(const DataRun *data)
+{
+    return (Report){.trace = data->trace, .data = data};
+}
+
+static inline bool report_is_untimed(const Report *report)
+{
+    return report->data && !report->flow;
+}
 
 void report_add_lines(Report *report, Grouping grouping);
 

@@ -23,6 +23,7 @@ static const struct option options[] = {{"min-overlap", required_argument, NULL,
                                         {"overlap", required_argument, NULL, OPTION_FIRST_RULE + RULE_KERNELS_OVERLAP},
                                         {"baseline", required_argument, NULL, OPTION_FIRST_RULE + RULE_BASELINE},
                                         {"max-step", required_argument, NULL, OPTION_FIRST_RULE + RULE_MAX_STEP},
+                                        {"no-races", no_argument, NULL, OPTION_FIRST_RULE + RULE_NO_RACES},
                                         {"margin", required_argument, NULL, OPTION_MARGIN},
                                         {"allow-incomplete", no_argument, NULL, OPTION_ALLOW_INCOMPLETE},
                                         {"json", no_argument, NULL, OPTION_JSON},
@@ -72,6 +73,10 @@ static int add_rule(Request *request, RuleKind kind)
 {
     if (kind == RULE_BASELINE && request->baseline)
         return cli_fail("check takes one baseline");
+    if (kind == RULE_NO_RACES) {
+        ARRAY_ADD(request->rules, {.kind = kind, .text = memory_printf("--no-races")});
+        return 0;
+    }
     ARRAY_ADD(request->rules,
               {.kind = kind, .text = memory_printf("--%s %s", options[kind - RULE_MIN_OVERLAP].name, optarg)});
     CheckRule *rule = ARRAY_LAST(request->rules);
@@ -116,7 +121,15 @@ static int judge(Request *request, char *const *paths, size_t count)
 {
     Input input, baseline = {0};
     request->selection.skips_room = true;
+    bool needs_data = false, needs_times = false;
+    FOR_EACH (rule, request->rules) {
+        needs_data |= rule->kind == RULE_NO_RACES;
+        needs_times |= rule->kind != RULE_NO_RACES && rule->kind != RULE_COMPLETE;
+    }
+    request->selection.takes_data_alone = !needs_times;
     int status = input_load(&input, paths, count, &request->selection);
+    if (!status && needs_data && !input.data)
+        status = cli_fail("--no-races needs a data run. Record one with: ccshim run --data -o app.data -- ./app");
     if (!status && request->baseline)
         status = input_load(&baseline, &request->baseline, 1, &request->selection);
     if (!status) {
@@ -126,7 +139,7 @@ static int judge(Request *request, char *const *paths, size_t count)
             status = rule->passed ? status : EXIT_RULE_FAILED;
         }
         if (request->json)
-            CLI_PRINT_JSON(render_rules_json, &input.trace, request->rules.items, request->rules.count);
+            CLI_PRINT_JSON(render_rules_json, input.report.trace, request->rules.items, request->rules.count);
         else
             CLI_PRINT(render_rules, request->rules.items, request->rules.count);
     }
@@ -163,6 +176,7 @@ const Verb check_verb = {
     "  --max-step TIME            the median step, without tracing, takes at most this long\n"
     "  --baseline TRACE           a step, or else the run, is no slower than in this one\n"
     "  --margin AMOUNT            by this margin; " DEFAULT_MARGIN " by default\n"
+    "  --no-races                 a data run, which is enough by itself, shows no race\n"
     "Options:\n"
     "  --allow-incomplete  judge a trace that lacks records\n"
     "  --json          the outcome as JSON\n" INPUT_HELP

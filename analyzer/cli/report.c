@@ -2,6 +2,7 @@
 
 #include "cli/common/files.h"
 #include "cli/common/job_input.h"
+#include "read/formats.h"
 #include "render/page/page.h"
 
 enum {
@@ -70,11 +71,20 @@ static const char *how_to_get_stacks(const Trace *trace)
     return "Record it with ccshim run.";
 }
 
+static bool has_data_run(const Paths *paths)
+{
+    FOR_EACH (path, *paths)
+        if (formats_is_data_run(*path))
+            return true;
+    return false;
+}
+
 int report_print(Paths *paths, ReportOptions *options)
 {
     options->selection.skips_room = !options->kernels && !options->page;
-    if (options->is_a_job && paths->count > 1 && !options->kernels && !options->by_place)
+    if (options->is_a_job && paths->count > 1 && !options->kernels && !options->by_place && !has_data_run(paths))
         return print_job(paths, options);
+    options->selection.takes_data_alone = !options->page && !options->by_place;
     Input input;
     int status = input_load_paths(&input, paths, &options->selection);
     if (!status && options->by_place && !lines_are_known(&input.trace))
@@ -85,7 +95,11 @@ int report_print(Paths *paths, ReportOptions *options)
     if (!status && options->by_place)
         report_add_lines(&input.report, options->grouping);
     bool prints = !status && !files_take_output(options->page);
-    if (prints && options->json)
+    if (prints && report_is_untimed(&input.report) && options->json)
+        CLI_PRINT_JSON(render_data_run_json, input.data, options->kernels);
+    else if (prints && report_is_untimed(&input.report))
+        CLI_PRINT(render_data_run, input.data, options->verbose);
+    else if (prints && options->json)
         CLI_PRINT_JSON(render_report_json, &input.report, options->kernels);
     else if (prints && options->by_place)
         CLI_PRINT(render_lines, &input.report, options->verbose);
@@ -146,7 +160,8 @@ const Verb report_verb = {
     "ccshim report ccshim.app.1234.cctrace",
     "Usage: ccshim report TRACE... [OPTIONS]\n"
     "Says how much overlapped, why the rest did not, and what to change. Traces of processes that\n"
-    "share a GPU are analysed together. A folder of traces gives a table of ranks.\n\n"
+    "share a GPU are analysed together. A folder of traces gives a table of ranks.\n"
+    "A data run beside a trace, or by itself, adds races and what is independent.\n\n"
     "  -v, --verbose   more findings, and tables of kernels and streams\n"
     "  --by PLACE      GPU time, launches and idle time for each line, function or module\n"
     "  --html FILE     also write a page with a timeline, which works offline\n"

@@ -1,4 +1,5 @@
 #include "cli/common/input.h"
+#include "read/formats.h"
 
 enum {
     CANDIDATES_LISTED = 20 /* names in one error: about a screen */
@@ -40,7 +41,7 @@ static Indices find_launches(const Report *report, const char *wanted)
     Indices launches = {0};
     for (Index i = 0; i < trace->ops.count; i++) {
         uint8_t match = matches[trace->ops.items[i].signature];
-        if (!report->selected->ops[i] || match < best)
+        if ((report->selected && !report->selected->ops[i]) || match < best)
             continue;
         launches.count = match > best ? 0 : launches.count;
         best = match;
@@ -127,12 +128,28 @@ static int tell(const Report *report, const Choice *kernel, const Choice *other,
     if (other)
         say_which(report, other, other_picked);
 
+    Screen screen = cli_screen();
+    if (report_is_untimed(report)) {
+        render_data_story(&screen, report->data, NULL, op, other_op);
+        return 0;
+    }
     Index subject = story_subject(report, op, other_op);
     Story story = story_tell(report, subject, subject == op ? other_op : op);
-    Screen screen = cli_screen();
     render_story(&screen, report, &story, whole_stack);
+    if (report->flow) {
+        fputc('\n', screen.file);
+        render_data_story(&screen, report->data, report->flow, op, other_op);
+    }
     story_free(&story);
     return 0;
+}
+
+/* One that is named like a data run counts too, so that its absence is said. */
+static bool is_second_file(char **arguments)
+{
+    const char *extension = strrchr(arguments[1], '.');
+    return formats_is_data_run(arguments[1]) || (extension && strcmp(extension, ".data") == 0) ||
+           (formats_is_data_run(arguments[0]) && formats_is_recording(arguments[1]));
 }
 
 static int why(int argc, char **argv)
@@ -140,7 +157,7 @@ static int why(int argc, char **argv)
     static const struct option options[] = {{"stack", no_argument, NULL, OPTION_STACK}, INPUT_OPTIONS};
     bool whole_stack = false;
     Selection selection = SELECT_ALL;
-    selection.keeps_graph = true;
+    selection.keeps_graph = selection.takes_data_alone = true;
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (option == 'h')
             return cli_help(&why_verb);
@@ -149,15 +166,16 @@ static int why(int argc, char **argv)
         else if (input_option(option, argv, &selection))
             return EXIT_BAD_INPUT;
     }
-    int names = argc - optind - 1;
+    int files = 1 + (argc - optind > 2 && is_second_file(argv + optind));
+    int names = argc - optind - files;
     if (names < 1 || names > 2)
         return cli_fail("why needs a trace and one or two kernel names. Example: %s", why_verb.example);
 
     Input input;
     Choice choices[2] = {0};
-    int status = input_load(&input, argv + optind, 1, &selection);
+    int status = input_load(&input, argv + optind, (size_t)files, &selection);
     for (int i = 0; !status && i < names; i++)
-        status = choose(&input.report, argv[optind + 1 + i], &choices[i]);
+        status = choose(&input.report, argv[optind + files + i], &choices[i]);
     if (!status)
         status = tell(&input.report, &choices[0], names == 2 ? &choices[1] : NULL, whole_stack);
     free(choices[0].launches.items);
@@ -169,10 +187,10 @@ static int why(int argc, char **argv)
 const Verb why_verb = {
     "why", "tell why one kernel started when it did, or did not overlap another",
     "ccshim why ccshim.app.1234.cctrace score encode",
-    "Usage: ccshim why TRACE KERNEL [OTHER] [OPTIONS]\n"
+    "Usage: ccshim why TRACE [DATA] KERNEL [OTHER] [OPTIONS]\n"
     "Tells, gate by gate, why KERNEL started when it did, or why it did not overlap OTHER.\n"
     "Each is part of a name. NAME@3 picks the third launch; without that, the middle launch of KERNEL\n"
-    "and the launch of OTHER nearest to it.\n\n"
+    "and the launch of OTHER nearest to it. With a data run, it also says whether they conflict.\n\n"
     "  --stack         every frame of the launch's stack, the libraries' too\n" INPUT_HELP
     "\nExample: ccshim why ccshim.app.1234.cctrace score@3 encode\n",
     why};

@@ -5,12 +5,13 @@
 #include "measure/steps.h"
 
 typedef struct {
-    Time from, to;     /* from the trace's origin */
-    const char *range; /* an NVTX range's name, or NULL */
-    int64_t device;    /* or -1 */
-    Index step;        /* from 1, or 0 for all */
-    bool skips_room;   /* leaves each verdict's `room` and `next_cause` unknown, which a summary does not need */
-    bool keeps_graph;  /* for `graph_depends`; otherwise it is freed early, to save memory */
+    Time from, to;         /* from the trace's origin */
+    const char *range;     /* an NVTX range's name, or NULL */
+    int64_t device;        /* or -1 */
+    Index step;            /* from 1, or 0 for all */
+    bool skips_room;       /* leaves each verdict's `room` and `next_cause` unknown, which a summary does not need */
+    bool keeps_graph;      /* for `graph_depends`; otherwise it is freed early, to save memory */
+    bool takes_data_alone; /* a data run needs no timed run beside it */
 } Selection;
 
 #define SELECT_ALL ((Selection){.to = NEVER, .device = -1})

@@ -1,5 +1,6 @@
 #include "read/formats.h"
 
+#include "read/cctrace/chunks.h"
 #include "read/file_names.h"
 
 #include <sys/stat.h>
@@ -42,11 +43,36 @@ static char *read_by_content(Trace *trace, const char *path, Source *source)
         "that ccshim reads. Record one with: ccshim run -- ./app");
 }
 
+static bool is_data_run(Source *source)
+{
+    return !source->error && source_begins_with(source, CCT_MAGIC) && chunks_first_has(source, CCT_DATA);
+}
+
+bool formats_is_data_run(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    Source source;
+    source_open(&source, &(Location){.path = path});
+    bool is_one = is_data_run(&source);
+    source_close(&source);
+    return is_one;
+}
+
 char *formats_read(Trace *trace, const Location *location)
+{
+    return formats_read_either(trace, trace, location);
+}
+
+char *formats_read_either(Trace *timed, Trace *data, const Location *location)
 {
     Source source;
     source_open(&source, location);
-    char *error = source.error ? NULL : read_by_content(trace, location->path, &source);
+    bool is_data = timed != data && is_data_run(&source);
+    char *error = source.error ? NULL : read_by_content(is_data ? data : timed, location->path, &source);
+    if (!error && timed != data && timed->accesses.is_data_run)
+        error = memory_printf("it is a data run whose beginning is damaged. Record it again.");
     if (source.error) {
         free(error);
         error = memory_printf("%s", source.error);

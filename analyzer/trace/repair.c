@@ -146,6 +146,8 @@ void repair_trace(Trace *trace)
 {
     for (Index process = 0; process < trace->processes.count; process++)
         find_missing_kernels(trace, process);
+    if (trace->accesses.is_data_run) /* the rest goes by times */
+        return;
     replace_stale_carveouts(trace);
     measure_skew(trace);
     missing_work_find(trace);

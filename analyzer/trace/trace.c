@@ -177,10 +177,14 @@ void trace_free(Trace *trace)
                       trace->graph_nodes.items,
                       trace->captured.items,
                       trace->counters.items,
+                      trace->accesses.rows.items,
+                      trace->accesses.notes.items,
+                      trace->accesses.object_kinds.items,
                       trace->uses};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     map_free(&trace->ids);
+    map_free(&trace->accesses.note_ids);
     map_free(&trace->captured_nodes);
     strings_free(&trace->strings);
 }

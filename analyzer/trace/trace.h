@@ -8,6 +8,7 @@
 #include "gpu/fit.h"
 #include "gpu/use.h"
 #include "trace/collectives.h"
+#include "trace/accesses.h"
 #include "trace/timing.h"
 #include "trace/tracer.h"
 
@@ -247,6 +248,7 @@ typedef struct {
     ARRAY(PendingLaunch) pending;
     ARRAY(Collective) collectives; /* by their first member */
     ARRAY(Text) warnings;
+    Accesses accesses; /* of a data run */
     Map ids;
     Time origin;
     uint64_t lost_records;

@@ -1,5 +1,6 @@
 #include "cli/common/input.h"
 
+#include "answer/data.h"
 #include "base/progress.h"
 #include "base/words.h"
 #include "cli/common/meter.h"
@@ -101,13 +102,36 @@ static char *refuse_missing_kernels(const Trace *trace)
     return NULL;
 }
 
+static char *take_data_alone(Input *input, const Selection *selection)
+{
+    const char *path = trace_text(&input->data_trace, input->data_trace.processes.items[0].path);
+    if (!selection->takes_data_alone)
+        return memory_printf("%s: a data run has no times. Name a timed run too, as in: app.cctrace app.data", path);
+    if (selection->from || selection->to != NEVER || selection->range || selection->step || selection->device >= 0)
+        return memory_printf("%s: a data run is judged whole. To select from it, name a timed run too.", path);
+    input->report = report_of_data(input->data);
+    return NULL;
+}
+
+/* A mismatch is an error if it leaves nothing joined. */
+static char *check_join(Input *input)
+{
+    char *mismatch = data_mismatch_text(input->report.flow);
+    if (!mismatch || !input->report.flow->join.found)
+        return mismatch;
+    trace_warn(&input->trace, "%.*s", (int)strlen(mismatch) - 1, mismatch);
+    free(mismatch);
+    return NULL;
+}
+
 static char *read_and_analyse(Input *input, const Paths *paths, const Selection *selection)
 {
     Trace *trace = &input->trace;
     *input = (Input){0};
     FOR_EACH (path, *paths) {
         Location location = paths_locate(*path);
-        char *cause = formats_read(trace, &location), *error = cause ? memory_printf("%s: %s", *path, cause) : NULL;
+        char *cause = formats_read_either(trace, &input->data_trace, &location),
+             *error = cause ? memory_printf("%s: %s", *path, cause) : NULL;
         free(cause);
         if (error)
             return error;
@@ -117,12 +141,22 @@ static char *read_and_analyse(Input *input, const Paths *paths, const Selection 
         }
     }
     progress_begin("analysing", 0);
+    if (input->data_trace.processes.count) {
+        trace_link(&input->data_trace);
+        input->data = data_run_new(&input->data_trace);
+        FOR_EACH (warning, input->data_trace.warnings)
+            trace_warn(trace, "%s", trace_text(&input->data_trace, *warning));
+        if (!trace->processes.count)
+            return take_data_alone(input, selection);
+    }
     trace_link(trace);
     char *error = refuse_missing_kernels(trace);
     if (error || (selection->range && (error = check_range(trace, selection->range))))
         return error;
 
-    input->report = report_new(trace, selection);
+    input->report = report_with_data(trace, selection, input->data);
+    if (input->data && (error = check_join(input)))
+        return error;
     bool anything_selected = !trace->ops.count;
     for (size_t i = 0; i < trace->gpus.count; i++)
         anything_selected |= selected_has_gpu(input->report.selected, i);
@@ -161,5 +195,7 @@ void input_free(Input *input)
 {
     if (input->report.trace)
         report_free(&input->report);
+    data_run_free(input->data);
     trace_free(&input->trace);
+    trace_free(&input->data_trace);
 }

@@ -32,7 +32,8 @@ enum {
     "  --device N      only this GPU\n"
 
 typedef struct {
-    Trace trace;
+    Trace trace, data_trace; /* either may be empty */
+    DataRun *data;           /* or NULL */
     Report report;
 } Input;
 

@@ -1,5 +1,6 @@
 /* Reads a .cctrace file into the model. */
 #include "base/sort.h"
+#include "read/cctrace/access_rows.h"
 #include "read/cctrace/chunks.h"
 #include "read/cctrace/clock_steps.h"
 #include "read/cctrace/counter_rows.h"
@@ -28,6 +29,7 @@ typedef struct {
     ARRAY(GraphEdge) last_nodes; /* of each run of new nodes in one graph */
     ARRAY(Call) call_models;     /* for each name, with its latest arguments */
     SiteRows sites;
+    AccessReader accesses;
     ClockSteps clock;
     RangeEnds range_ends;
     Unseen unseen;
@@ -547,7 +549,9 @@ static void add_row(void *context, CctTable table, const uint64_t *row)
         [CCT_SAMPLE] = add_sample,   [CCT_BLIND] = add_blind_spot,    [CCT_STALL] = add_stall,
         [CCT_COUNTER] = add_counter, [CCT_COUNTING] = add_counting,
     };
-    if (adders[table])
+    if (table >= CCT_DATA && table <= CCT_OBJECT)
+        access_rows_add(&reader->accesses, reader->trace, reader->process, table, row);
+    else if (adders[table])
         adders[table](reader, clock_steps_correct(&reader->clock, table, row));
 }
 
@@ -613,6 +617,7 @@ static char *read_recording(Trace *trace, const char *path, Source *source)
             keep_graph_nodes(&reader);
     }
     clock_steps_free(&reader.clock);
+    map_free(&reader.accesses.objects);
     map_free(&reader.signatures);
     map_free(&reader.call_names);
     map_free(&reader.kernel_names);

@@ -208,3 +208,27 @@ char *chunks_read(Source *source, Strings *strings, RowSink *sink, void *context
     }
     return error;
 }
+
+bool chunks_first_has(Source *source, CctTable table)
+{
+    size_t start = has_at_hand(source, CCT_HEADER_SIZE) ? read_u32((uint8_t *)source->next + CCT_MAGIC_SIZE + 4) : 0;
+    if (!start || start > CCT_MAX_CHUNK_SIZE || !has_at_hand(source, start + CCT_CHUNK_HEADER_SIZE))
+        return false;
+    size_t frame_size = read_u32((uint8_t *)source->next + start + CCT_MARKER_SIZE);
+    if (frame_size > ZSTD_COMPRESSBOUND(CCT_MAX_CHUNK_SIZE) ||
+        !has_at_hand(source, start + CCT_CHUNK_HEADER_SIZE + frame_size))
+        return false;
+    const char *frame = source->next + start + CCT_CHUNK_HEADER_SIZE;
+    unsigned long long size = ZSTD_getFrameContentSize(frame, frame_size);
+    if (size > CCT_MAX_CHUNK_SIZE)
+        return false;
+    uint8_t *bytes = memory_new(size, 1);
+    Cursor content = {bytes, bytes + size, ZSTD_decompress(bytes, size, frame, frame_size) != size};
+    bool found = false;
+    while (!found && !content.overran && content.next < content.end) {
+        found = read_varint(&content) == table;
+        read_part(&content);
+    }
+    free(bytes);
+    return found;
+}

@@ -17,4 +17,7 @@ typedef struct {
  * Returns NULL, or why the file is no use, which the caller frees. */
 char *chunks_read(Source *source, Strings *strings, RowSink *sink, void *context, ChunkCounts *counts);
 
+/* Whether a recording's first chunk has that table. It moves the source on by nothing. */
+bool chunks_first_has(Source *source, CctTable table);
+
 #endif

@@ -41,6 +41,12 @@ void render_op_use(JsonWriter *writer, const Trace *trace, Index op);
 /* The member "counter_samples". */
 void render_counter_rows(JsonWriter *writer, const Report *report);
 
+void render_data_run_json(JsonWriter *writer, const DataRun *run, bool with_rows);
+
+/* The member "data" of a report, and of an operation. `flow` is NULL for a data run by itself. */
+void render_data_member(cJSON *tree, const DataRun *run, const Flow *flow);
+void render_op_data(JsonWriter *writer, const DataRun *run, const Flow *flow, Index op);
+
 /* Appends a finding's object to an array, and returns it. */
 cJSON *render_finding(cJSON *findings, const Report *report, const Finding *finding);
 

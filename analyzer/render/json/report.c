@@ -183,20 +183,6 @@ static void add_device(cJSON *devices, const Report *report, Index index)
         render_lines_json(device, report->trace, &report->lines[index]);
 }
 
-void render_site(cJSON *entry, const Trace *trace, Index index)
-{
-    if (index == NONE) {
-        cJSON_AddNullToObject(entry, "site");
-        return;
-    }
-    const Site *site = &trace->sites.items[index];
-    cJSON *object = cJSON_AddObjectToObject(entry, "site");
-    tree_add_text(object, "function", trace_text(trace, site->function));
-    tree_add_text(object, "file", trace_text(trace, site->file));
-    tree_add_known(object, "line", site->line, site->line);
-    tree_add_text(object, "via", trace_text(trace, site->via));
-}
-
 static void add_stall(cJSON *entry, const Trace *trace, const Stall *stall)
 {
     if (!stall) {
@@ -310,6 +296,8 @@ static void write_rows(JsonWriter *writer, const Report *report, const Index *by
         json_integer(writer, ",\"end_ns\":", op->end - trace->origin);
         render_op_members(writer, report, index);
         render_op_site(writer, trace, op);
+        if (report->flow)
+            render_op_data(writer, report->data, report->flow, index);
         if (verdict->reason.blocker == NONE)
             json_raw(writer, ",\"blocker_id\":null");
         else
@@ -318,19 +306,6 @@ static void write_rows(JsonWriter *writer, const Report *report, const Index *by
         opening = ",\n{\"name\":";
     }
     json_raw(writer, "]");
-}
-
-cJSON *render_tree_of(const Trace *trace)
-{
-    cJSON *tree = tree_new();
-    tree_add_integer(tree, "schema", 1);
-    cJSON_AddBoolToObject(tree, "complete", !trace->incomplete);
-    cJSON_AddBoolToObject(tree, "work_missing", trace->lacks_work);
-    tree_add_integer(tree, "lost_records", (int64_t)trace->lost_records);
-    cJSON *warnings = cJSON_AddArrayToObject(tree, "warnings");
-    FOR_EACH (warning, trace->warnings)
-        cJSON_AddItemToArray(warnings, cJSON_CreateString(trace_text(trace, *warning)));
-    return tree;
 }
 
 void render_report_json(JsonWriter *writer, const Report *report, bool with_rows)
@@ -353,6 +328,8 @@ void render_report_json(JsonWriter *writer, const Report *report, bool with_rows
         add_rank(ranks, report, process);
     FOR_EACH (call, report->stuck)
         add_stuck(stuck, trace, call);
+    if (report->flow)
+        render_data_member(tree, report->data, report->flow);
     tree_write_open(writer, tree);
 
     if (with_rows) {

@@ -15,6 +15,13 @@ void render_report(const Screen *screen, const Report *report, bool verbose);
 void render_uses(const Screen *screen, const Report *report, Index gpu, size_t most_rows);
 void render_use_table(const Screen *screen, const Report *report, Index gpu);
 
+void render_data_run(const Screen *screen, const DataRun *run, bool verbose);
+void render_races(const Screen *screen, const DataRun *run, size_t most, bool with_possible);
+void render_data_notes(const Screen *screen, const Flow *flow, bool verbose);
+
+/* `flow` may be NULL, and `other` NONE. */
+void render_data_story(const Screen *screen, const DataRun *run, const Flow *flow, Index op, Index other);
+
 void render_tables(const Screen *screen, const Report *report, Index gpu);
 void render_lines(const Screen *screen, const Report *report, bool verbose);
 void render_story(const Screen *screen, const Report *report, const Story *story, bool whole_stack);

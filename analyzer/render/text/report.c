@@ -1,4 +1,5 @@
 /* The report on one screen: for each GPU the answer and the ledger, then the findings worth reading. */
+#include "answer/data.h"
 #include "answer/headline.h"
 #include "base/sort.h"
 #include "base/words.h"
@@ -11,6 +12,7 @@ enum {
     LEDGER_ROWS = 6,
     FINDINGS_SHOWN = 3,
     USES_SHOWN = 3,
+    RACES_SHOWN = 2,
     VERBOSE_FINDINGS_SHOWN = 20, /* this and the next: the JSON has all */
     PATH_ITEMS = 10,
     GPUS_IN_FULL = 2 /* more get only their headlines */
@@ -290,6 +292,8 @@ static void print_report(const Screen *screen, const Report *report, bool verbos
         free(text);
         fputc('\n', screen->file);
     }
+    if (report->data)
+        render_races(screen, report->data, verbose ? VERBOSE_FINDINGS_SHOWN : RACES_SHOWN, verbose);
     if (!gpu_count)
         fputs("No GPU work was recorded.\n", screen->file);
     bool in_full = verbose || gpu_count <= GPUS_IN_FULL;
@@ -310,6 +314,10 @@ static void print_report(const Screen *screen, const Report *report, bool verbos
             fputc('\n', screen->file);
             print_ledger(screen, ledger, verbose);
             print_figures(screen, ledger, &report->usage->gpus[i], &report->selected->gpus[i].by_step);
+            char *chain = report->flow ? data_chain_text(report->flow, i) : NULL;
+            if (chain)
+                text_wrap(screen, STYLE_PLAIN, "  ", chain);
+            free(chain);
             if (verbose)
                 print_critical_path(screen, report->trace, &report->paths->gpus[i]);
             render_uses(screen, report, i, most_uses);
@@ -317,6 +325,8 @@ static void print_report(const Screen *screen, const Report *report, bool verbos
     }
     print_findings(screen, report, verbose, most_findings, gpu_count > 1);
     print_notes(screen, report);
+    if (report->flow)
+        render_data_notes(screen, report->flow, verbose);
     for (Index i = 0; verbose && i < report->trace->gpus.count; i++)
         if (selected_has_gpu(report->selected, i))
             render_tables(screen, report, i);

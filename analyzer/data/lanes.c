@@ -1,0 +1,121 @@
+#include "data/lanes.h"
+
+#define CROSSING (4 * MICROSECOND) /* an event's cost, on the host and between the two streams: less is no gain */
+
+typedef struct {
+    const Regions *regions;
+    Lanes lanes;
+    size_t most, width;
+    Time *ends;    /* for each slot */
+    Time *free_at; /* for each lane */
+    Index *tails;  /* the same: its last slot, or NONE */
+    Index *latest; /* the same: the last that the slot in hand needs, or NONE */
+    Index *known;  /* for each pair of lanes: the last slot of the second that the first has waited for, or NONE */
+} Planner;
+
+static bool is_new_to(const Planner *planner, size_t lane, size_t other, Index slot)
+{
+    Index known = planner->known[lane * planner->most + other];
+    return slot != NONE && lane != other && (known == NONE || known < slot);
+}
+
+static Time start_on(const Planner *planner, size_t lane)
+{
+    Time start = lane < planner->width ? planner->free_at[lane] : CROSSING, cost = 0;
+    for (size_t other = 0; other < planner->width; other++) {
+        if (is_new_to(planner, lane, other, planner->latest[other])) {
+            start = max_of(start, planner->ends[planner->latest[other]]);
+            cost = CROSSING;
+        }
+    }
+    return start + cost;
+}
+
+/* Where it starts soonest; and of two such lanes the one that would stand idle for less. */
+static size_t choose_lane(const Planner *planner)
+{
+    size_t best = 0;
+    Time soonest = start_on(planner, 0);
+    for (size_t lane = 1; lane <= planner->width && lane < planner->most; lane++) {
+        Time start = start_on(planner, lane);
+        bool is_open = lane < planner->width;
+        if (is_open ? start < soonest || (start == soonest && planner->free_at[lane] > planner->free_at[best])
+                    : start + CROSSING < soonest) {
+            best = lane;
+            soonest = start;
+        }
+    }
+    return best;
+}
+
+static void open_lane(Planner *planner)
+{
+    size_t lane = planner->width++;
+    planner->free_at[lane] = lane ? CROSSING : 0;
+    planner->tails[lane] = planner->latest[lane] = NONE;
+    for (size_t other = 0; other < planner->most; other++)
+        planner->known[lane * planner->most + other] = NONE;
+}
+
+static void place(Planner *planner, Index index, Time duration, bool may_move)
+{
+    Lanes *lanes = &planner->lanes;
+    for (size_t lane = 0; lane < planner->width; lane++)
+        planner->latest[lane] = NONE;
+    FOR_EACH (need, planner->regions->slots.items[index].needs) {
+        Index *latest = &planner->latest[lanes->of_slot[*need].lane];
+        *latest = *latest == NONE || *latest < *need ? *need : *latest;
+    }
+    size_t lane = may_move ? choose_lane(planner) : 0;
+    if (lane == planner->width)
+        open_lane(planner);
+    planner->free_at[lane] = planner->ends[index] = min_of(start_on(planner, lane) + duration, NEVER);
+    planner->tails[lane] = index;
+    Placing *placing = &lanes->of_slot[index];
+    *placing = (Placing){.first_wait = (Index)lanes->waits.count, .lane = (uint8_t)lane};
+    for (size_t other = 0; other < planner->width; other++) {
+        Index need = planner->latest[other];
+        if (!is_new_to(planner, lane, other, need))
+            continue;
+        ARRAY_ADD(lanes->waits, need);
+        placing->wait_count++;
+        lanes->of_slot[need].is_awaited = true;
+        planner->known[lane * planner->most + other] = need;
+    }
+}
+
+Lanes lanes_plan(const Regions *regions, const bool *may_move, size_t most)
+{
+    Planner planner = {
+        .regions = regions,
+        .lanes = {memory_new(regions->slots.count, sizeof(Placing)), {0}, memory_new(regions->forms.count, 1)},
+        .most = most,
+        .ends = memory_new(regions->slots.count, sizeof(Time)),
+        .free_at = memory_new(most, sizeof(Time)),
+        .tails = memory_new_indices(most),
+        .latest = memory_new_indices(most),
+        .known = memory_new_indices(most * most)};
+    FOR_EACH (form, regions->forms) {
+        planner.width = 0;
+        open_lane(&planner);
+        for (Index slot = form->first_slot; slot < form->first_slot + form->size; slot++)
+            place(&planner, slot, regions->slots.items[slot].total / form->count, may_move[slot]);
+        for (size_t lane = 1; lane < planner.width; lane++) {
+            Placing *last = &planner.lanes.of_slot[planner.tails[lane]];
+            last->is_joined = is_new_to(&planner, 0, lane, planner.tails[lane]);
+            last->is_awaited |= last->is_joined;
+        }
+        planner.lanes.widths[form - regions->forms.items] = (uint8_t)planner.width;
+    }
+    void *arrays[] = {planner.ends, planner.free_at, planner.tails, planner.latest, planner.known};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    return planner.lanes;
+}
+
+void lanes_free(Lanes *lanes)
+{
+    free(lanes->of_slot);
+    free(lanes->waits.items);
+    free(lanes->widths);
+}
