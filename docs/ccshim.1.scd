@@ -54,7 +54,7 @@ the steady part such as 30%. *ccshim* _VERB_ *--help* describes each option.
 	*--priority* _P_, *--registers* _N_, *--shared* _BYTES_, *--block* _THREADS_,
 	*--grid* _BLOCKS_, *--faster* _FACTOR_, *--drop-call*, *--drop-gap*, *--preload*,
 	*--stream-wait*, *--async-copy*, *--reuse-memory*, *--keep-pool*, *--prefetch*,
-	*--batch-copies*, *--keep-on-gpu*, *--thread-streams*, *--chunks* _N_,
+	*--batch-copies*, *--keep-on-gpu*, *--upload-once*, *--thread-streams*, *--chunks* _N_,
 	*--launch-first*, *--untimed-events*, *--sms* _N_, *--aside*.
 
 	Limits: *--kernel* _NAMES_, *--call* _NAMES_, *--stream* _ID_, *--finding* _N_.

@@ -263,6 +263,8 @@ char *headline_of_gain(const Report *report, const Finding *finding)
               units_percent(finding->gain_share).text);
     if (finding->cure.basis == BASIS_GUESSED) {
         words_add(&words, ", a guess");
+    } else if (finding->cure.basis == BASIS_PROVED) {
+        words_add(&words, ", proved for this run");
     } else if (finding->cure.basis == BASIS_DECLARED) {
         char *condition = wording_condition(report->trace, finding);
         words_add(&words, " if %s", condition);

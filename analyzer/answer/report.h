@@ -54,7 +54,8 @@ void report_free(Report *report);
 
 static inline Facts report_facts(const Report *report)
 {
-    return (Facts){report->trace, report->schedule, report->selected, report->usage, report->ledgers, &report->roles};
+    return (Facts){report->trace,   report->schedule, report->selected, report->usage,
+                   report->ledgers, &report->roles,   report->flow};
 }
 
 /* Of the best finding that holds this process's work, or CAUSE_NONE. */

@@ -60,7 +60,7 @@ static void list_assumptions(const WhatIf *result, Prediction *prediction)
             add_command(&command, result->report, &prediction->changes[i], prediction->findings[i]);
         else if (!i)
             words_add(&command, "--finding %td", prediction->findings[i] - result->report->findings.items + 1);
-        assume(prediction, change_kinds[prediction->changes[i].kind].assumption);
+        assume(prediction, change_assumption(&prediction->changes[i]));
     }
     prediction->command = words_take(&command);
     if (prediction->adds_overlap)

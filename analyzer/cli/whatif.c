@@ -161,6 +161,9 @@ static int whatif(int argc, char **argv)
     Input input;
     int status = input_load(&input, argv + optind, (size_t)(argc - optind), &request.selection);
 
+    for (size_t i = 0; i < request.count; i++)
+        if (change_can_honour_data(request.wishes[i].change.kind))
+            request.wishes[i].change.flow = input.report.flow;
     status = status ? status : answer(&request, &input.report);
     input_free(&input);
     return status;
@@ -171,7 +174,7 @@ const Verb whatif_verb = {
     "Usage: ccshim whatif TRACE... [CHANGE [LIMIT...]]... [OPTIONS]\n"
     "Replays the trace with the changes made. With none, tries the cure of each finding and ranks them.\n\n"
     "Changes:\n"
-    "  --streams N       spread each stream's kernels over N streams\n"
+    "  --streams N       spread each stream's kernels over N streams; with a data run, print the schedule\n"
     "  --aside           move kernels to a second stream, beside the rest; limit it with --kernel\n"
     "  --copy-streams    give uploads and downloads a stream each\n"
     "  --drop-sync       drop the calls that wait for the GPU\n"
@@ -197,6 +200,7 @@ const Verb whatif_verb = {
     "  --prefetch        prefetch managed memory\n"
     "  --batch-copies    make each run of small copies one\n"
     "  --keep-on-gpu     drop round trips through the host\n"
+    "  --upload-once     drop uploads that a data run shows to be repeated\n"
     "  --thread-streams  give each thread its own stream\n"
     "  --chunks N        pass data through copies and kernels in N parts\n"
     "  --launch-first    issue work before what it waited behind\n"

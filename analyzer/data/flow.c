@@ -108,6 +108,20 @@ void flow_free(Flow *flow)
         free(arrays[i]);
 }
 
+Index flow_site(const Flow *flow, Index op, const Trace **trace)
+{
+    const Trace *data = flow->run->trace;
+    Index twin = flow->join.twins[op].op, site = twin == NONE ? NONE : op_site(data, trace_op(data, twin));
+    *trace = site_has_place(data, site) ? data : flow->trace;
+    return *trace == data ? site : op_site(flow->trace, trace_op(flow->trace, op));
+}
+
+bool flow_repeats_upload(const Flow *flow, Index op)
+{
+    Index twin = flow->join.twins[op].op;
+    return twin != NONE && flow->run->repeats.is_steady_repeat[twin];
+}
+
 /* The last operation of a chain of conflicts from the first place to the second, or NONE. */
 static Index find_between(const Needs *needs, const Indices *order, const Index *places, Index first, Index last)
 {

@@ -32,6 +32,13 @@ Flow *flow_new(const Selected *selected, const Graph *graph, const DataRun *run)
 /* `flow` may be NULL. */
 void flow_free(Flow *flow);
 
+/* Where an operation was launched, or NONE: by the data run if that knows, since it takes every stack. `trace` gets
+ * the run that the site is of. */
+Index flow_site(const Flow *flow, Index op, const Trace **trace);
+
+/* Whether it uploads bytes that the GPU has, as every later one from its place does. */
+bool flow_repeats_upload(const Flow *flow, Index op);
+
 typedef enum {
     PAIR_UNKNOWN,
     PAIR_CONFLICT,

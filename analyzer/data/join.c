@@ -18,7 +18,8 @@ typedef struct {
     const Steps *steps;
     bool by_thread;
     Pairing threads, streams;
-    Index trial;
+    Pairing kept_threads, kept_streams; /* since the last seam */
+    Index trial, seams;
     int64_t allowance;
     Index *busy_until; /* for each thread of the data run: the last call of the timed thread that it stands for */
     Index *users;      /* the same: that thread, or NONE */
@@ -124,10 +125,25 @@ static Index find(Joiner *joiner, Span span, Index step, Index next)
     return are_from_start && matches(joiner, span, 0, false) ? 0 : NONE;
 }
 
+static bool keeps_pairs(Joiner *joiner, Span span, Index at)
+{
+    bool keeps = true;
+    for (Index i = 0; i < span.count; i++) {
+        const Item *own = &joiner->timed.items[span.first + i], *other = &joiner->data.items[at + i];
+        keeps &= pairs_off(&joiner->kept_threads, joiner->seams, own->thread, other->thread);
+        keeps &= pairs_off(&joiner->kept_streams, joiner->seams, own->stream, other->stream);
+    }
+    return keeps;
+}
+
+/* Where threads or streams pair off anew, the step before says nothing of this one. */
 static void take(Joiner *joiner, Span span, Index at, bool is_seam)
 {
+    is_seam |= joiner->is_used[at] || !keeps_pairs(joiner, span, at);
+    joiner->seams += is_seam;
+    keeps_pairs(joiner, span, at);
     for (Index i = 0; i < span.count; i++) {
-        joiner->twins[span.first + i] = (Twin){joiner->data.items[at + i].op, !i && (is_seam || joiner->is_used[at])};
+        joiner->twins[span.first + i] = (Twin){joiner->data.items[at + i].op, !i && is_seam};
         joiner->is_used[at + i] = true;
     }
 }
@@ -220,6 +236,8 @@ static Joiner join_process(const Trace *timed, Index process, const Steps *steps
                      .by_thread = by_thread,
                      .threads = pairing_new(timed->threads.count, data->threads.count),
                      .streams = pairing_new(timed->streams.count, data->streams.count),
+                     .kept_threads = pairing_new(timed->threads.count, data->threads.count),
+                     .kept_streams = pairing_new(timed->streams.count, data->streams.count),
                      .allowance = FIRST_ALLOWANCE,
                      .busy_until = memory_new(data->threads.count, sizeof(Index)),
                      .users = memory_new_indices(data->threads.count),
@@ -240,6 +258,8 @@ static void joiner_free(Joiner *joiner)
     sequence_free(&joiner->data);
     pairing_free(&joiner->threads);
     pairing_free(&joiner->streams);
+    pairing_free(&joiner->kept_threads);
+    pairing_free(&joiner->kept_streams);
     void *arrays[] = {joiner->busy_until, joiner->users, joiner->is_used, joiner->twins};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
@@ -260,8 +280,8 @@ static void add_process(Join *join, const Trace *timed, Index process, const Ste
     Joiner best = join_process(timed, process, steps, data, other, false);
     if (best.result.found < best.result.steady && has_several_threads(&best.timed)) {
         Joiner singly = join_process(timed, process, steps, data, other, true);
-        bool is_better = singly.result.found > best.result.found && 2 * best.result.found < best.result.steady &&
-                         2 * singly.result.found > singly.result.steady;
+        bool is_better = singly.result.found == singly.result.steady ||
+                         (2 * best.result.found < best.result.steady && 2 * singly.result.found > singly.result.steady);
         joiner_free(is_better ? &best : &singly);
         best = is_better ? singly : best;
     }

@@ -31,7 +31,7 @@ static Time start_on(const Planner *planner, size_t lane)
     return start + cost;
 }
 
-/* Where it starts soonest; and of two such lanes the one that would stand idle for less. */
+/* Where it starts soonest; and of two such lanes the first, which needs no join, or else the one idle for less. */
 static size_t choose_lane(const Planner *planner)
 {
     size_t best = 0;
@@ -39,7 +39,7 @@ static size_t choose_lane(const Planner *planner)
     for (size_t lane = 1; lane <= planner->width && lane < planner->most; lane++) {
         Time start = start_on(planner, lane);
         bool is_open = lane < planner->width;
-        if (is_open ? start < soonest || (start == soonest && planner->free_at[lane] > planner->free_at[best])
+        if (is_open ? start < soonest || (start == soonest && best && planner->free_at[lane] > planner->free_at[best])
                     : start + CROSSING < soonest) {
             best = lane;
             soonest = start;

@@ -50,7 +50,7 @@ static void close_region(Finder *finder, Open *open)
         *index = (Index)regions->forms.count;
         ARRAY_ADD(regions->forms, {(Index)regions->slots.count, size, 0, false});
         for (Index i = 0; i < size; i++) {
-            ARRAY_ADD(regions->slots, {{0}, 0});
+            ARRAY_ADD(regions->slots, {{0}, 0, open->ops.items[i]});
             ARRAY_ADD(finder->asked_by, NONE);
         }
     }

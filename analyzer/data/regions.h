@@ -10,6 +10,7 @@
 typedef struct {
     Indices needs; /* earlier slots of the form, and none for memory that is only reused */
     Time total;    /* of its operations' durations */
+    Index example; /* the first of them */
 } Slot;
 
 typedef struct {

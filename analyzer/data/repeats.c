@@ -123,6 +123,14 @@ Repeats repeats_find(const Effects *effects, const Needs *needs)
             }
         }
     }
+    finder.repeats.is_steady_repeat = memory_new(trace->ops.count, sizeof(bool));
+    for (Index i = 0; i < trace->ops.count; i++) {
+        Index source = finder.sources[i], group = source == NONE ? NONE : *group_of(&finder, i, REPEAT_UPLOAD);
+        if (finder.repeats.kinds[i] != REPEAT_UPLOAD || finder.repeats.groups.items[group].others)
+            continue;
+        finder.repeats.is_steady_repeat[i] = true;
+        finder.repeats.is_steady_repeat[source] |= *group_of(&finder, source, REPEAT_UPLOAD) == group;
+    }
     if (finder.repeats.groups.count)
         qsort(finder.repeats.groups.items, finder.repeats.groups.count, sizeof(Repeat), compare_repeats);
     shadow_free(&finder.shadow);

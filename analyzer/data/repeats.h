@@ -8,7 +8,8 @@ typedef enum {
     REPEAT_UNKNOWN,    /* or no upload */
     REPEAT_NEW_BYTES,  /* no earlier copy moved them */
     REPEAT_ROUND_TRIP, /* they were downloaded from memory that is unchanged since */
-    REPEAT_UPLOAD      /* they were uploaded to such memory */
+    REPEAT_UPLOAD,     /* they were uploaded to such memory */
+    REPEAT_KINDS
 } RepeatKind;
 
 /* All of one kind from one place in the program. */
@@ -20,8 +21,9 @@ typedef struct {
 } Repeat;
 
 typedef struct {
-    uint8_t *kinds;       /* for each operation: RepeatKind */
-    ARRAY(Repeat) groups; /* the most bytes first */
+    uint8_t *kinds;         /* for each operation: RepeatKind */
+    bool *is_steady_repeat; /* the same: from a place whose every upload but the first is a REPEAT_UPLOAD */
+    ARRAY(Repeat) groups;   /* the most bytes first */
 } Repeats;
 
 Repeats repeats_find(const Effects *effects, const Needs *needs);

@@ -41,7 +41,9 @@ void data_run_free(DataRun *run)
         return;
     effects_free(&run->effects);
     needs_free(&run->needs);
-    void *arrays[] = {run->races.items, run->waits.items, run->repeats.kinds, run->repeats.groups.items, run};
+    void *arrays[] = {run->races.items,          run->waits.items,
+                      run->repeats.kinds,        run->repeats.is_steady_repeat,
+                      run->repeats.groups.items, run};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
 }

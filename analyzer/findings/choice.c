@@ -63,6 +63,7 @@ static const Rule rules[] = {
     {CAUSE_SAME_STREAM, UNCLEAR_DATA, "A download is followed by an upload of the same size", CURE_MAY_KEEP_ON_GPU,
      DETAIL_ROUND_TRIP},
     {CAUSE_SAME_STREAM, 0, "Data goes to the host and straight back", CURE_KEEP_ON_GPU, DETAIL_ROUND_TRIP},
+    {CAUSE_SAME_STREAM, 0, "Bytes that are already on the GPU are uploaded again", CURE_UPLOAD_ONCE, DETAIL_REPEATED_UPLOAD},
     {CAUSE_SAME_STREAM, 0, "The GPU pauses between short kernels that are already queued", CURE_GRAPH, DETAIL_GAPS},
     {CAUSE_SAME_STREAM, 0, "{value} threads share {stream}, so their work takes turns", CURE_THREAD_STREAMS, DETAIL_THREADS},
     {CAUSE_SAME_STREAM, NO_BLOCKER, "{waiter} follows {call} on {stream}", CURE_CALL_EARLIER},
@@ -142,6 +143,7 @@ Cure choice_cure(const Facts *facts, const Finding *finding, CureKind kind)
                          .value = part->value,
                          .stream = -1,
                          .scope = scope_of(trace, finding, part->reach),
+                         .flow = info->basis == BASIS_PROVED ? facts->flow : NULL,
                          .least_gap = part->least_gap,
                          .is_by_stall = part->kind == CHANGE_DROP_GAP && finding->reason.cause == CAUSE_HOST_GAP &&
                                         facts->roles->stalls,
@@ -215,6 +217,7 @@ Change choice_limit(const Facts *facts, const Finding *finding, Change change)
     for (const Change *own = finding->cure.changes; own < finding->cure.changes + finding->cure.count; own++) {
         if (own->kind == change.kind) {
             change.scope = own->scope;
+            change.flow = own->flow;
             change.least_gap = own->least_gap;
             change.is_by_stall = own->is_by_stall;
             change.stall = own->stall;

@@ -4,12 +4,15 @@ enum {
     SMALL_COPIES,
     ROUND_TRIPS,
     UNCLEAR_ROUND_TRIPS,
+    REPEATED_UPLOADS,
     PATTERNS
 };
 
 /* The pattern that an operation is part of, or PATTERNS. */
 static int pattern_of(const Facts *facts, const Op *op)
 {
+    if (facts->flow && !op->node && flow_repeats_upload(facts->flow, (Index)(op - facts->trace->ops.items)))
+        return REPEATED_UPLOADS;
     if (facts_have_role(facts, op->call, ROLE_ROUND_TRIP))
         return facts_have_role(facts, op->call, ROLE_MAY_BE_NEW_DATA) ? UNCLEAR_ROUND_TRIPS : ROUND_TRIPS;
     return facts_have_role(facts, op->call, ROLE_BATCHED | ROLE_ENDS_BATCH) ? SMALL_COPIES : PATTERNS;
@@ -17,7 +20,8 @@ static int pattern_of(const Facts *facts, const Op *op)
 
 void copies_collect(FindingList *findings, const Facts *facts, Index gpu)
 {
-    static const uint8_t details[PATTERNS] = {DETAIL_SMALL_COPIES, DETAIL_ROUND_TRIP, DETAIL_ROUND_TRIP};
+    static const uint8_t details[PATTERNS] = {DETAIL_SMALL_COPIES, DETAIL_ROUND_TRIP, DETAIL_ROUND_TRIP,
+                                              DETAIL_REPEATED_UPLOAD};
     const Trace *trace = facts->trace;
     Finding found[PATTERNS] = {0};
     Time covered_until[PATTERNS] = {0};
@@ -31,7 +35,8 @@ void copies_collect(FindingList *findings, const Facts *facts, Index gpu)
             continue;
         Finding *finding = &found[pattern];
         if (!finding->count) {
-            Confidence confidence = pattern == SMALL_COPIES ? CONFIDENCE_OBSERVED : CONFIDENCE_INFERRED;
+            Confidence confidence =
+                pattern == SMALL_COPIES || pattern == REPEATED_UPLOADS ? CONFIDENCE_OBSERVED : CONFIDENCE_INFERRED;
             *finding = finding_of(reason_of(CAUSE_SAME_STREAM, details[pattern], confidence, NONE, NONE), i, gpu);
             finding->site = op_call(trace, op) ? op_call(trace, op)->site : NONE;
         }

@@ -65,6 +65,9 @@ CURE(FAULTING_HOST, .advice = {
 CURE(IN_THE_PAIR, .advice = {"none of its own: it is part of a better finding's change."})
 CURE(HIDDEN_BY_WAITING_LATER, .advice = {
     "none of its own: once the host no longer waits for the GPU, this work runs beside the kernels."})
+CURE(DATA_ORDERS, .advice = {"none: {conflict}."})
+CURE(NO_SCHEDULE_WINS, .advice = {"none: with the order that the data needs, more streams win nothing."})
+CURE(OTHER_BYTES, .advice = {"none: by the data run, other bytes go up than came down."})
 
 CURE(WAIT_LATER, {"wait_later"}, {
     "drop this {call}: queue the next work first, and wait only where the host reads a result.",
@@ -160,6 +163,12 @@ CURE(MAY_KEEP_ON_GPU, {"keep_on_gpu"}, {
     "leave the data on the GPU, and drop both copies."},
     {PART(CHANGE_KEEP_ON_GPU)}, "the data stayed on the GPU", BASIS_GUESSED,
     "Does the host upload what it has just downloaded? See where the upload's buffer is filled.")
+CURE(DROP_ROUND_TRIP, {"keep_on_gpu"}, {
+    "drop the upload, whose bytes are still on the GPU, and the download unless the host reads it."},
+    {PART(CHANGE_KEEP_ON_GPU)}, "the data stayed on the GPU", BASIS_DECLARED, "the host does not read it")
+CURE(UPLOAD_ONCE, {"keep_on_gpu"}, {
+    "upload it once, before the loop, and keep it on the GPU."},
+    {PART(CHANGE_UPLOAD_ONCE)}, "what the GPU already has were not uploaded again", BASIS_PROVED)
 CURE(GRAPH, {"graph"}, {
     "capture the launches that repeat with cudaStreamBeginCapture, and replay them with cudaGraphLaunch.",
     "replay the step with torch.cuda.graph or torch.compile(mode=\"reduce-overhead\"); both need fixed shapes.",
@@ -191,6 +200,10 @@ CURE(MORE_BRANCHES, {"more_streams"}, {
     "use jax.vmap over the independent inputs."},
     {PART(CHANGE_STREAMS, FROM_FINDING, REACH_CHAIN)}, "the graph had {value} branches", BASIS_GUESSED,
     "Is {waiter} independent of the kernel before it? See whether either writes what the other uses.", true)
+CURE(SCHEDULE, {"more_streams"}, {
+    "run the independent work on {value} streams. `ccshim whatif --streams {value}` with both files prints which "
+    "lines go where, and the events between them."},
+    {PART(CHANGE_STREAMS, LEAST_STREAMS)}, "independent work ran on {value} streams", BASIS_PROVED)
 CURE(THREAD_STREAMS, {"more_streams"}, {
     "give each thread a non-blocking stream of its own, or compile with --default-stream per-thread.",
     "in each thread, work inside `with torch.cuda.stream(torch.cuda.Stream())`.",
@@ -202,6 +215,10 @@ CURE(DROP_EVENT, {"wait_later"}, {
     "record an event straight after the work that {waiter} needs, and use wait_event in place of wait_stream."},
     {PART(CHANGE_DROP_WAIT, .reach = REACH_KERNEL)}, "the event came earlier", BASIS_GUESSED,
     "Can {waiter} do without the results of {blocker}? See what it reads.", true)
+CURE(MOVE_EVENT, {"wait_later"}, {
+    "wait only where the data needs it, for an event recorded straight after the work that it needs; and before the "
+    "host reads the other stream's results."},
+    {PART(CHANGE_DROP_WAIT, .reach = REACH_KERNEL)}, "{waiter} did not wait for {blocker}", BASIS_PROVED)
 CURE(DROP_MEMORY_WAIT, {"wait_later"}, {
     "write the value as soon as the data is ready, or queue the wait later."},
     {PART(CHANGE_DROP_WAIT, .reach = REACH_KERNEL)}, "the value were written earlier", BASIS_GUESSED,

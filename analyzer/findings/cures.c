@@ -7,6 +7,7 @@
 #define PART(...) {.is_used = true, .kind = __VA_ARGS__}
 #define HIGH_PRIORITY (-5)             /* the highest that GPUs since Volta have */
 #define MOST_CONNECTIONS 32            /* the driver's limit */
+#define LEAST_STREAMS 2                /* for a schedule, which is then tried with more */
 #define CHUNKS 4                       /* hides three quarters of the copying; more win little more */
 #define SHORT_WORK (100 * MICROSECOND) /* on the host: less is not worth a thread */
 #define STREAMS_ARE_INDEPENDENT "work on different streams is independent"
@@ -67,6 +68,6 @@ bool cure_includes(const Cure *whole, const Cure *part)
 
 const char *basis_name(Basis basis)
 {
-    static const char *const names[] = {"sure", "declared", "guessed"};
+    static const char *const names[] = {"sure", "proved", "declared", "guessed"};
     return names[basis];
 }

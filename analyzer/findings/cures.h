@@ -14,6 +14,7 @@ typedef enum {
 /* What a gain needs, from least to most. */
 typedef enum {
     BASIS_SURE,     /* nothing: every order is kept */
+    BASIS_PROVED,   /* that other runs touch memory as the data run did */
     BASIS_DECLARED, /* something that the program implies, such as that work on different streams is independent */
     BASIS_GUESSED   /* something that the trace gives no sign of */
 } Basis;
@@ -62,7 +63,8 @@ typedef struct {
 
 /* Texts may hold {waiter}, {blocker}, {call}, {stream}, {detail}, {value}, and {in}: " in" its function. {contest} and
  * {inside} say what the counters show, or how to get them.
- * With Partners they may hold {guest}, {host} and {partners}, and with a contested unit {rivalry}. */
+ * {conflict} says what orders its work. With Partners they may hold {guest}, {host} and {partners}, and with a
+ * contested unit {rivalry}. */
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that in which a row reads
 typedef struct {
     const char *names[2];              /* in the JSON; none for what is no cure */

@@ -1,5 +1,6 @@
 #include "findings/evidence.h"
 
+#include "findings/proofs.h"
 #include "findings/stall_advice.h"
 #include "findings/use_words.h"
 #include "findings/wording.h"
@@ -169,6 +170,11 @@ static bool describe_pattern(Words *words, const Finding *finding)
         words_sentence(words, "Over the whole run, %s go down and as many up again, with no kernel between.",
                        units_bytes(finding->amount / 2).text);
         return true;
+    case DETAIL_REPEATED_UPLOAD:
+        words_sentence(words,
+                       "Each sends %s on average, with the hash of an earlier upload that nothing has overwritten.",
+                       units_bytes(finding->amount / finding->count).text);
+        return true;
     case DETAIL_GAPS:
         words_sentence(
             words,
@@ -197,6 +203,8 @@ char *evidence_write(const Facts *facts, const Finding *finding, const Detector 
 {
     Words words = {0};
     (detector ? detector->describe : describe_verdict)(&words, facts, finding);
+    if (facts->flow)
+        proofs_describe(&words, facts, finding);
     if (finding->cure.kinds[1]) {
         Finding second = wording_second(finding);
         char *title = wording_title(facts->trace, &second);

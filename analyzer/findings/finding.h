@@ -14,6 +14,7 @@ typedef struct {
     const Usage *usage;
     const Ledger *ledgers; /* NULL while the detectors run */
     const Roles *roles;
+    const Flow *flow; /* or NULL */
 } Facts;
 
 /* What is kept of a finding whose cure became the second half of another's. */
@@ -27,6 +28,11 @@ typedef struct {
 typedef struct {
     Index guest, host; /* a launch of each */
 } Partners;
+
+typedef struct {
+    Index earlier, later;
+    Clash clash; /* of kind CLASH_NONE if there is none */
+} Conflict;
 
 typedef struct {
     /* From its detector. The first three are of the costliest occurrence. */
@@ -55,9 +61,13 @@ typedef struct {
     Cure cure;
     const char *title_form;
     FindingPart second;
-    Partners partners;   /* of CURE_PARTNER */
-    Unit contested;      /* of CURE_RIVALS */
-    double ledger_share; /* `ns`, of the steady time */
+    Partners partners;     /* of CURE_PARTNER */
+    Unit contested;        /* of CURE_RIVALS */
+    Conflict conflict;     /* this and the next three: from a data run */
+    const DataWait *wait;  /* its own, or NULL */
+    const char *condition; /* in place of its cure's, or NULL */
+    Time refuted;          /* its gain as a guess, if that was worth a change: it keeps its rank */
+    double ledger_share;   /* `ns`, of the steady time */
     bool is_priced, is_in_headline;
     Time gain, sure_gain; /* over the steady part, untraced; the second with every order kept */
     double gain_share, sure_gain_share;

@@ -6,6 +6,7 @@
 #include "findings/evidence.h"
 #include "findings/keys.h"
 #include "findings/partners.h"
+#include "findings/proofs.h"
 #include "findings/waits.h"
 #include "findings/wording.h"
 
@@ -157,6 +158,8 @@ Finding findings_of_op(const Facts *facts, Index index)
         trace_is_shut_out(trace, reason->blocker, index))
         finding.cure = choice_cure(facts, &finding, CURE_GPU_FULL);
     partners_judge_pair(facts, &finding);
+    if (facts->flow)
+        proofs_answer(facts, &finding);
     /* Launch latency's evidence is about the whole run. */
     put_into_words(facts, &finding, reason->cause != CAUSE_LAUNCH_LATENCY);
     return finding;

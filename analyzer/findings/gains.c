@@ -3,6 +3,7 @@
 #include "base/task.h"
 #include "findings/choice.h"
 #include "findings/partners.h"
+#include "findings/proofs.h"
 
 enum {
     LEAST_PRICED = 12,     /* cures, however large the sample */
@@ -404,6 +405,8 @@ Prospect gains_price(FindingList *findings, const Facts *facts, Index gpu)
     join_same_cures(facts->trace, findings, count);
     if (prospect.is_replayed)
         price_partners(findings, facts, baseline, gpu);
+    if (prospect.is_replayed && facts->flow)
+        proofs_settle(findings, facts, baseline);
     withdraw_cures(findings, facts);
     withdraw_included(findings, facts);
     doubt_graphs(findings, facts, gpu);
@@ -433,7 +436,7 @@ static bool is_notable(const Finding *finding)
     Cause cause = (Cause)finding->reason.cause;
     bool has_advice = !finding->is_priced && finding->cure.kinds[0] != CURE_BATCH_LAUNCHES &&
                       cure_kinds[finding->cure.kinds[0]].names[0];
-    bool matters = has_advice || finding->delays_small_work || cause == CAUSE_CONTENTION ||
+    bool matters = has_advice || finding->refuted || finding->delays_small_work || cause == CAUSE_CONTENTION ||
                    finding->reason.detail == DETAIL_EXPOSED_COMMUNICATION;
     return !finding->is_warm_up && finding->cure.kinds[0] != CURE_IN_THE_PAIR &&
            (cause == CAUSE_UNEXPLAINED ? finding->ledger_share >= WORTH_A_WORD
@@ -446,7 +449,7 @@ static Tier tier_of(const Finding *finding)
     bool is_guessed = finding->cure.basis == BASIS_GUESSED;
     if (finding->is_warm_up || cause == CAUSE_TRACER)
         return finding->is_warm_up ? TIER_WARM_UP : TIER_TRACER;
-    if (finding->gain)
+    if (finding->gain || finding->refuted)
         return finding->gain_share >= WORTH_A_CHANGE && !is_guessed ? TIER_WINS : TIER_MAY_WIN;
     return is_notable(finding) ? TIER_NOTABLE : TIER_REST;
 }
@@ -461,7 +464,7 @@ int gains_compare(const void *left, const void *right)
 {
     const Finding *a = left, *b = right;
     const int orders[] = {compare(tier_of(a), tier_of(b)),
-                          tier_of(a) <= TIER_MAY_WIN ? compare(b->gain, a->gain) : 0,
+                          tier_of(a) <= TIER_MAY_WIN ? compare(b->gain + b->refuted, a->gain + a->refuted) : 0,
                           compare(b->ns, a->ns),
                           compare(a->waiter, b->waiter),
                           compare(a->reason.cause, b->reason.cause),

@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "findings/choice.h"
+#include "findings/data_words.h"
 #include "findings/partners.h"
 #include "measure/counted.h"
 
@@ -46,7 +47,12 @@ static char *fill_in(const Trace *trace, const Finding *finding, const char *tex
     Figure contest = contest_of(trace, finding);
     bool has_partners = finding->cure.kinds[0] == CURE_PARTNER;
     char *partners = has_partners ? partners_explain(trace, finding->partners) : NULL;
+    Words conflict = {0};
+    if (finding->conflict.clash.kind)
+        data_words_add_clash(&conflict, trace, finding->conflict.earlier, finding->conflict.later,
+                             finding->conflict.clash, false);
     const char *const fields[][3] = {
+        {"{conflict}", "", conflict.text ? conflict.text : ""},
         {"{waiter}", "", op_name(trace, waiter)},
         {"{blocker}", "", blocker ? op_name(trace, blocker) : "earlier work"},
         {"{call}", "",
@@ -78,6 +84,7 @@ static char *fill_in(const Trace *trace, const Finding *finding, const char *tex
         text += length;
     }
     free(partners);
+    free(conflict.text);
     return words_take(&words);
 }
 
@@ -127,7 +134,7 @@ char *wording_advice(const Trace *trace, const Finding *finding)
                                    ? "That needs pinned memory: pin_memory=True, where the tensor is made or loaded."
                                    : "That needs host memory from cudaMallocHost.");
     bool keeps_declared_order = cure->kinds[0] == CURE_STREAM_WAIT || cure->kinds[0] == CURE_UNBLOCK_LAUNCHES;
-    if (cure->basis != BASIS_SURE && !keeps_declared_order &&
+    if (cure->basis > BASIS_PROVED && !finding->condition && !keeps_declared_order &&
         (cure_kinds[cure->kinds[0]].drops_order || cure_kinds[cure->kinds[1]].drops_order))
         words_sentence(&words, "Keep an event between work that shares data, or it is a race.");
     if (cure->needs_counters && finding->gain_share >= WORTH_A_WORD)
@@ -148,7 +155,7 @@ char *wording_phrase(const Trace *trace, const Finding *finding)
 
 char *wording_condition(const Trace *trace, const Finding *finding)
 {
-    const char *first = cure_kinds[finding->cure.kinds[0]].condition,
+    const char *first = finding->condition ? finding->condition : cure_kinds[finding->cure.kinds[0]].condition,
                *second = cure_kinds[finding->cure.kinds[1]].condition;
     return fill_in(trace, finding, first ? first : second ? second : "");
 }

@@ -73,4 +73,14 @@ const ChangeInfo change_kinds[CHANGE_COUNT] = {
     [CHANGE_SMS] = {"sms", "N", 1, MAX_SMS, "kernel in a green context",
                     "The other partitions need no more than the SMs that are left."},
     [CHANGE_ASIDE] = {"aside", .subject = "kernel outside a graph", .assumption = INDEPENDENT, .drops_order = true},
+    [CHANGE_UPLOAD_ONCE] = {"upload-once", .subject = "upload that a data run shows to be repeated",
+                            .assumption = "The bytes stay on the GPU, and the host does not change them."},
 };
+
+const char *change_assumption(const Change *change)
+{
+    return change->flow && change->kind != CHANGE_UPLOAD_ONCE
+               ? "Every step touches memory as those of the data run did. Events keep the order of each conflict, and "
+                 "of each unknown operation."
+               : change_kinds[change->kind].assumption;
+}

@@ -2,6 +2,7 @@
 #ifndef REPLAY_CHANGES_H
 #define REPLAY_CHANGES_H
 
+#include "data/flow.h"
 #include "measure/stalls.h"
 
 #define A_STEP_AHEAD 1 /* as the value of CHANGE_COPY_STREAMS: the upload of a step's input is also issued earlier */
@@ -38,6 +39,7 @@ typedef enum {
     CHANGE_UNTIMED_EVENTS,
     CHANGE_SMS,
     CHANGE_ASIDE,
+    CHANGE_UPLOAD_ONCE,
     CHANGE_COUNT
 } ChangeKind;
 
@@ -73,6 +75,7 @@ typedef struct {
     const char *kernel, *call; /* parts of names, with commas between; NULL for all */
     int64_t stream;            /* or -1 */
     Scope scope;
+    const Flow *flow; /* if it keeps the order that this data needs; else NULL */
 
     /* For CHANGE_DROP_GAP. */
     Time least_gap; /* 0 for a host_gap, else for those from this up to one */
@@ -80,5 +83,13 @@ typedef struct {
     bool is_by_stall;      /* it takes only the time of `stall`, or with NULL what no stall has */
     bool is_on_one_thread; /* its sure gain is with the work taking its time on one other thread */
 } Change;
+
+/* Whether a change of that kind takes a flow. */
+static inline bool change_can_honour_data(ChangeKind kind)
+{
+    return kind == CHANGE_STREAMS || kind == CHANGE_DROP_WAIT || kind == CHANGE_ASIDE || kind == CHANGE_UPLOAD_ONCE;
+}
+
+const char *change_assumption(const Change *change);
 
 #endif

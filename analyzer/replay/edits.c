@@ -38,14 +38,18 @@ static bool scope_has_call(const Model *model, const Scope *scope, Index index)
            !model_has_role(model, index, scope->other_roles);
 }
 
-static bool op_is_within(const Model *model, const Change *change, const Op *op)
+bool edits_reach_op(const Trace *trace, const Change *change, const Op *op)
 {
-    const Trace *trace = model->trace;
     const Call *call = op_call(trace, op);
     return (!change->kernel || names_op(trace, op, change->kernel)) &&
            (change->stream < 0 || trace->streams.items[op_user_stream(trace, op)].id == change->stream) &&
            (!change->call || (call && words_list_matches(change->call, trace_text(trace, call->name)))) &&
-           scope_has_op(trace, &change->scope, op) && scope_has_call(model, &change->scope, op->call);
+           scope_has_op(trace, &change->scope, op);
+}
+
+static bool op_is_within(const Model *model, const Change *change, const Op *op)
+{
+    return edits_reach_op(model->trace, change, op) && scope_has_call(model, &change->scope, op->call);
 }
 
 static bool call_is_within(const Model *model, const Change *change, Index index)
@@ -173,6 +177,9 @@ static bool suits_call(const Model *model, const Change *change, Index index)
         return model_has_role(model, index, ROLE_REFILLS_POOL);
     case CHANGE_BATCH_COPIES:
         return model_has_role(model, index, ROLE_BATCHED | ROLE_ENDS_BATCH);
+    case CHANGE_UPLOAD_ONCE:
+        return change->flow && facts->own_op != NONE && !trace_op(model->trace, facts->own_op)->node &&
+               flow_repeats_upload(change->flow, sample_origin(model->sample, facts->own_op));
     case CHANGE_KEEP_ON_GPU:
         return model_has_role(model, index, ROLE_ROUND_TRIP);
     default:

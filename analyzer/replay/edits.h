@@ -16,6 +16,9 @@ typedef struct {
 Edits edits_new(const Model *model, const Change *changes, size_t count);
 void edits_free(Edits *edits);
 
+/* Whether an operation has the name, stream and scope that a change is limited to. */
+bool edits_reach_op(const Trace *trace, const Change *change, const Op *op);
+
 /* The last change of that kind in a mask, or NULL. */
 static inline const Change *edits_find(const Edits *edits, const uint32_t *masks, Index index, ChangeKind kind)
 {
@@ -37,7 +40,7 @@ static inline uint32_t edits_reshaping(const Edits *edits, Index op)
 /* Whether the call is not made at all, and its copy with it. `call` may be NONE. */
 static inline bool edits_remove_call(const Model *model, const Edits *edits, Index call)
 {
-    return CALL_CHANGE(edits, call, CHANGE_KEEP_ON_GPU) ||
+    return CALL_CHANGE(edits, call, CHANGE_KEEP_ON_GPU) || CALL_CHANGE(edits, call, CHANGE_UPLOAD_ONCE) ||
            (CALL_CHANGE(edits, call, CHANGE_BATCH_COPIES) && model_has_role(model, call, ROLE_BATCHED));
 }
 

@@ -20,8 +20,9 @@ Network network_new(const Model *model, const Edits *edits, Terms terms)
 
 void network_free(Network *network)
 {
-    void *arrays[] = {network->nodes.items, network->links.items, network->holds,      network->lanes,
-                      network->corrections, network->call_ends,   network->call_costs, network->carried.items};
+    void *arrays[] = {network->nodes.items, network->links.items,   network->holds,
+                      network->lanes,       network->corrections,   network->call_ends,
+                      network->call_costs,  network->carried.items, network->event_costs};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
 }

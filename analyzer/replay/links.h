@@ -52,6 +52,7 @@ typedef struct {
     uint8_t *corrections; /* the same: bit n for Correction n */
     Index *call_ends;     /* for each call: the node of its return, or NONE if it never waits */
     Time *call_costs;     /* the same: how long it takes if it does not */
+    Time *event_costs;    /* the same: of the events that a schedule adds around it; NULL without one */
     Intervals carried;    /* in the trace: where some unexplained hold lasts */
 } Network;
 

@@ -1,6 +1,7 @@
 #include "replay/links_gpu.h"
 
 #include "base/sort.h"
+#include "replay/links_data.h"
 #include "trace/tracer_cost.h"
 
 /* What a stream's later work waits for, once changes have split the stream. */
@@ -24,7 +25,8 @@ typedef struct {
     const Trace *trace;
     const Edits *edits;
     const Load *loads;
-    Split *splits; /* for each stream; NULL if none is split */
+    Split *splits;   /* for each stream; NULL if none is split */
+    DataLinks *data; /* NULL unless a change honours data */
     Map channels;
     ARRAY(Holder) holders;
     Index *stream_channels, *stream_turns, turns_given;
@@ -65,11 +67,10 @@ static bool add_overlap_of_parts(Builder *builder, Index from, Index to, Cause c
     return true;
 }
 
-static void add_edge(Builder *builder, Index from, Index to, Cause cause)
+static void link_nodes(void *context, Index from, Index to, Cause cause)
 {
+    Builder *builder = context;
     Network *network = builder->network;
-    if (from == NONE)
-        return;
     if (to >= builder->trace->ops.count) {
         network_link(network, from, PORT_END, to, 0, cause);
         return;
@@ -87,6 +88,14 @@ static void add_edge(Builder *builder, Index from, Index to, Cause cause)
         network_correct(network, to, CORRECTION_DELAY);
         network_link(network, from, PORT_START, to, faster ? (Time)((double)trigger / faster->value) : trigger, cause);
     }
+}
+
+static void add_edge(Builder *builder, Index from, Index to, Cause cause)
+{
+    if (from != NONE && builder->data)
+        data_links_route(builder->data, from, to, cause);
+    else if (from != NONE)
+        link_nodes(builder, from, to, cause);
 }
 
 static void join_kernels(Builder *builder, const Split *split, Index node)
@@ -134,6 +143,7 @@ static bool order_in_split_stream(Builder *builder, Index node)
                    : marker->kind == MARKER_HOST_WAIT ? builder->trace->calls.items[marker->call].stream
                                                       : marker->stream;
     const Change *spread = op ? OP_CHANGE(builder->edits, node, CHANGE_STREAMS) : NULL;
+    spread = spread && !spread->flow ? spread : NULL;
     if (stream == NONE)
         return false;
     Split *split = &builder->splits[stream];
@@ -272,6 +282,8 @@ static void add_order(Builder *builder, Index node)
     }
     if (!marker && moves_to_its_kernel(builder, node))
         join_its_kernel(builder, node);
+    if (builder->data)
+        data_links_add(builder->data, node);
 }
 
 static Index channel_of(Builder *builder, Index index)
@@ -400,6 +412,14 @@ static void add_migration(Builder *builder, Index index)
                      (is_gone ? first : op)->start - builder->trace->origin, CAUSE_NONE);
 }
 
+static bool splits_streams(const Edits *edits)
+{
+    bool splits = edits->of_kind[CHANGE_COPY_STREAMS] | edits->of_kind[CHANGE_ASIDE];
+    for (size_t i = 0; i < edits->count; i++)
+        splits |= edits->of_kind[CHANGE_STREAMS] >> i & 1 && !edits->changes[i].flow;
+    return splits;
+}
+
 void links_add_gpus(Network *network, const Load *loads)
 {
     const Model *model = network->model;
@@ -414,7 +434,8 @@ void links_add_gpus(Network *network, const Load *loads)
                        .stream_turns = memory_new_indices(trace->streams.count),
                        .last_started = memory_new_indices(trace->gpus.count),
                        .last_copies = memory_new_indices(trace->gpus.count)};
-    if (edits->of_kind[CHANGE_STREAMS] | edits->of_kind[CHANGE_COPY_STREAMS] | edits->of_kind[CHANGE_ASIDE])
+    builder.data = data_links_new(network, link_nodes, &builder);
+    if (splits_streams(edits))
         builder.splits = memory_new(trace->streams.count, sizeof(Split));
     for (size_t i = 0; builder.splits && i < trace->streams.count; i++)
         builder.splits[i] = (Split){NONE, NONE, NONE, NONE, NONE, NONE, {0}, 0};
@@ -463,4 +484,5 @@ void links_add_gpus(Network *network, const Load *loads)
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     map_free(&builder.channels);
+    data_links_free(builder.data);
 }

@@ -183,6 +183,7 @@ static void add_start(Host *host, Index index)
                         model_has_role(host->model, index, ROLE_BUILDS_GRAPH) &&
                         CALL_CHANGE(host->edits, index, CHANGE_DROP_CALL);
     gap = is_in_graph || is_between_removed || was_building ? 0 : gap;
+    gap += network->event_costs ? network->event_costs[index] : 0;
     follow_call(host, previous, index, gap, gap > HOST_GAP ? CAUSE_HOST_GAP : CAUSE_LAUNCH_LATENCY);
     for (size_t other = 0; facts->meets_others && other < host->trace->threads.count; other++) {
         Index closing = host->threads[other].last_closing;

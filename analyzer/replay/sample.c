@@ -189,7 +189,11 @@ Sample *sample_new(const Schedule *schedule, const Selected *selected, const Rol
     for (Index i = 0; i < trace->ops.count; i++)
         if (selected->ops[i] && (!places || places[i] != NONE))
             sample->is_selected[places ? places[i] : i] = true;
-    free(places);
+    sample->places = places;
+    sample->origins = places ? memory_new(sample->trace.ops.count, sizeof(Index)) : NULL;
+    for (Index i = 0; places && i < trace->ops.count; i++)
+        if (places[i] != NONE)
+            sample->origins[places[i]] = i;
     free(pieces.items);
     return sample;
 }
@@ -200,6 +204,8 @@ void sample_free(Sample *sample)
                        sample->roles.of_call};
     for (size_t i = 0; !sample->is_whole && i < COUNT_OF(excerpt); i++)
         free(excerpt[i]);
+    free(sample->origins);
+    free(sample->places);
     free(sample->is_selected);
     free(sample->by_issue.items);
     free(sample->stretches.items);

@@ -18,14 +18,25 @@ typedef struct {
     bool is_whole;
     Index gpu; /* whose steady time the stretches stand for */
     Roles roles;
-    bool *is_selected; /* for each operation */
-    Indices by_issue;  /* of that GPU */
+    bool *is_selected;       /* for each operation */
+    Index *origins, *places; /* of an excerpt: from its operations to the recorded ones, and back or NONE */
+    Indices by_issue;        /* of that GPU */
     ARRAY(Stretch) stretches;
 } Sample;
 
 /* With `wants_all`, it is whole however long the trace. */
 Sample *sample_new(const Schedule *schedule, const Selected *selected, const Roles *roles, Index gpu, bool wants_all);
 void sample_free(Sample *sample);
+
+static inline Index sample_origin(const Sample *sample, Index op)
+{
+    return sample->is_whole ? op : sample->origins[op];
+}
+
+static inline Index sample_place(const Sample *sample, Index recorded)
+{
+    return sample->is_whole ? recorded : sample->places[recorded];
+}
 
 /* When each stretch lasted, given each operation's time. The caller frees them. */
 Interval *sample_time_stretches(const Sample *sample, const Interval *times);

@@ -26,6 +26,7 @@ const char *reason_detail(const Trace *trace, const Reason *reason)
         [DETAIL_EXTRA_WAVE] = "extra_wave",
         [DETAIL_SMALL_COPIES] = "small_copies",
         [DETAIL_ROUND_TRIP] = "round_trip",
+        [DETAIL_REPEATED_UPLOAD] = "repeated_upload",
         [DETAIL_GAPS] = "gaps",
         [DETAIL_THREADS] = "threads",
         [DETAIL_PARTITION] = "partition",

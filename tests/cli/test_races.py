@@ -4,29 +4,10 @@ import json
 import random
 
 import dataflow
-from builder import LEGACY, TraceTest
+from builder import LEGACY
+from data_test import DataTest, said
 from dataflow import SUPPOSED, TEXTURE, Program
-from product import ccshim, output_of, report
-
-
-def said(*arguments):
-    return " ".join(output_of(*arguments).split())
-
-
-class DataTest(TraceTest):
-    def setUp(self):
-        super().setUp()
-        self.program = Program()
-        self.a, self.b, self.c = (self.program.memory() for _ in range(3))
-
-    def data(self, *steps):
-        return self.write(self.program.data(*steps), "app.data")
-
-    def found(self):
-        return report(self.data())["data"]
-
-    def races(self):
-        return [(race["earlier"]["name"], race["later"]["name"], race["doubt"]) for race in self.found()["races"]]
+from product import ccshim, report
 
 
 class DataPairs(DataTest):

@@ -5,6 +5,7 @@
 #include "answer/check.h"
 #include "answer/diff.h"
 #include "answer/plan.h"
+#include "answer/timetable.h"
 #include "answer/whatif.h"
 #include "answer/why.h"
 #include "render/json/values.h"
@@ -46,6 +47,9 @@ void render_data_run_json(JsonWriter *writer, const DataRun *run, bool with_rows
 /* The member "data" of a report, and of an operation. `flow` is NULL for a data run by itself. */
 void render_data_member(cJSON *tree, const DataRun *run, const Flow *flow);
 void render_op_data(JsonWriter *writer, const DataRun *run, const Flow *flow, Index op);
+
+/* Adds the member "schedule". */
+void render_timetable_json(cJSON *tree, const Timetable *table);
 
 /* Appends a finding's object to an array, and returns it. */
 cJSON *render_finding(cJSON *findings, const Report *report, const Finding *finding);

@@ -208,7 +208,9 @@ cJSON *render_finding(cJSON *findings, const Report *report, const Finding *find
     tree_add_integer(entry, "ns", finding->ns);
     tree_add_integer(entry, "gain_ns", finding->gain);
     tree_add_integer(entry, "sure_gain_ns", finding->sure_gain);
-    cJSON_AddBoolToObject(entry, "needs_independence", finding->gain > finding->sure_gain);
+    cJSON_AddBoolToObject(entry, "needs_independence",
+                          finding->gain > finding->sure_gain && finding->cure.basis != BASIS_PROVED &&
+                              !finding->condition);
     cJSON_AddNumberToObject(entry, "gain_share", finding->gain_share);
     cJSON_AddNumberToObject(entry, "sure_gain_share", finding->sure_gain_share);
     tree_add_text(entry, "basis", basis_name(finding->cure.basis));

@@ -48,6 +48,10 @@ void render_what_if_json(JsonWriter *writer, const WhatIf *result)
         const Prediction *prediction = &result->predictions.items[i];
         add_prediction(render_finding(findings, result->report, prediction->findings[0]), result, prediction);
     }
+    Timetable table = timetable_of(result);
+    if (table.flow)
+        render_timetable_json(tree, &table);
+    free(table.actions.items);
     tree_write_open(writer, tree);
     json_raw(writer, "\n}\n");
 }

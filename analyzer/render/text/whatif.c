@@ -37,6 +37,10 @@ void render_what_if(const Screen *screen, const WhatIf *result)
             text_wrap(screen, STYLE_PLAIN, assumption == best->assumptions.items ? "Assumes:    " : "            ",
                       *assumption);
     }
+    Timetable table = result->is_ranking ? (Timetable){0} : timetable_of(result);
+    if (table.flow)
+        render_timetable(screen, &table);
+    free(table.actions.items);
     if (best && result->is_ranking)
         print_ranking(screen, result);
     char *check = memory_printf(
