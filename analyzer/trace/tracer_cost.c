@@ -6,10 +6,11 @@ static const Tracer ours = {.native = {1300, 450, 0.15, 900}, .in_framework = {1
 #define GRAPH_LAUNCH 5000       /* ns: untraced, whatever its size... */
 #define GRAPH_LAUNCH_PER_NODE 3 /* ...but for this */
 #define MOST_PER_NODE 5000      /* ns: the tracer takes 1,000 alone, and more while other threads launch graphs */
-#define MOST_PER_GRAPH 500000   /* ns: recorded whole, a launch takes 120 for each node, and their number is not known \
-                                 */
-#define BEFORE_START 200        /* ns: a traced kernel that finds the GPU idle starts this much later */
-#define BETWEEN_COPIES 1300     /* ns: untraced, small copies follow each other with no gap */
+#define MOST_PER_GRAPH                                                                                             \
+    500000                  /* ns: recorded whole, a launch takes 120 for each node, and their number is not known \
+                             */
+#define BEFORE_START 200    /* ns: a traced kernel that finds the GPU idle starts this much later */
+#define BETWEEN_COPIES 1300 /* ns: untraced, small copies follow each other with no gap */
 
 static const TracerCosts *costs_of(const Trace *trace, const Call *call)
 {

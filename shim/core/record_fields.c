@@ -12,7 +12,7 @@
 // clang-format on
 
 static const RecordField kernel[] = {
-    /* CUPTI 13.5 gives in the second of these what a whole record has in the first, the low half of their byte. */
+    /* CUPTI fills the two halves of this byte the other way round from what its header says. */
     LATE_FIELD(KERNEL_FIELD_CACHE_CONFIG_REQUESTED, 1, RECORD_SPARE_BYTE, 1),
     FIELD(KERNEL_FIELD_CACHE_CONFIG_EXECUTED, 2, Kernel8, cacheConfig.both),
     FIELD(KERNEL_FIELD_REGISTERS_PER_THREAD, 4, Kernel8, registersPerThread),

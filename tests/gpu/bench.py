@@ -97,6 +97,7 @@ def pytorch(folder):
         "ccshim, standing by": Mode({**OURS, "CCSHIM_STANDBY": "1"}),
         AFTER_A_WINDOW: Mode({**OURS, "CCSHIM_STANDBY": "1"}),
         "ccshim, before --delay": Mode({**OURS, "CCSHIM_DELAY": "1h"}),
+        "ccshim, after --duration": Mode({**OURS, "CCSHIM_DURATION": "2s"}),
         "torch.profiler": Mode(suffix=("--profile",)),
     }
     for preload in {mode.variables.get("LD_PRELOAD") for mode in modes.values()}:
@@ -155,10 +156,10 @@ def memory(folder):
             print(f"  {mode:22}{figures}  {message.split('. Read')[0]}")
 
 
-def flood(folder, threads, mode):
+def flood(folder, title, threads, mode):
     """As fast as kernels can come: most of them are in graphs."""
     end = time.monotonic() + float(os.environ.get("RING_SECONDS", "inf"))
-    print(f"\nA ring of 1 s, under {threads} launching threads:\n  kernels  resident MiB")
+    print(f"\n{title}, under {threads} launching threads:\n  kernels  resident MiB")
     with lanes.started(folder, [PROGRAMS / "launch_worker"], {"ring": mode}, 1, "first") as (lane,):
         worker, kernels, next_line = lane["ring"], 0, 1e6
         while kernels < LAUNCHES_IN_AN_HOUR and time.monotonic() < end:
@@ -167,12 +168,14 @@ def flood(folder, threads, mode):
                 next_line += min(next_line, 2e6)
                 pages = int(Path(f"/proc/{worker.process.pid}/statm").read_text().split()[1])
                 print(f"{kernels / 1e6:8.1f}M{pages * os.sysconf('SC_PAGESIZE') / 2**20:14.1f}", flush=True)
-        print_trace_size("The ring", worker)
+        if mode.variables != BARE:
+            print_trace_size("The ring", worker)
 
 
 def ring(folder):
     for threads in (1, 8):
-        flood(folder, threads, Mode({**OURS, "CCSHIM_KEEP_LAST": "1s"}))
+        flood(folder, "A ring of 1 s", threads, Mode({**OURS, "CCSHIM_KEEP_LAST": "1s"}))
+    flood(folder, "Bare CUPTI", 8, Mode(BARE))
 
 
 def main(parts):
