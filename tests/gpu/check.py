@@ -22,6 +22,8 @@ SUITES += [
     "graphs",
     "late",
     "counters",
+    "races",
+    "schedules",
 ]
 
 

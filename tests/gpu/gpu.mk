@@ -4,6 +4,7 @@ GPU_PROGRAMS := $(addprefix $(GPU_BUILD)/,programs/counted programs/counted_stat
     programs/pressure programs/pressure_sanitized programs/windows programs/late programs/known_traffic \
     programs/libbare_cupti.so random_programs/interpreter workloads/thrust_sorts workloads/libraries)
 HELD_OUT := $(patsubst %.cu,$(BUILD)/%,$(wildcard tests/gpu/held_out/*.cu))
+GPU_PROGRAMS += $(GPU_BUILD)/programs/races $(GPU_BUILD)/programs/schedules
 GPU_PROGRAMS += $(HELD_OUT) $(GPU_BUILD)/stalls/native_stalls
 CUPTI_LIBRARIES := $(CUDA_LIBRARIES) $(wildcard $(CUDA_HOME)/extras/CUPTI/lib64)
 
@@ -27,6 +28,7 @@ $(GPU_BUILD)/random_programs/interpreter $(GPU_BUILD)/programs/hazards $(GPU_BUI
 $(GPU_BUILD)/programs/windows: samples/sample.cuh
 $(GPU_BUILD)/random_programs/interpreter $(GPU_BUILD)/programs/orders: SAMPLE_LIBS = $(CUDA_DRIVER)
 $(GPU_BUILD)/programs/cost $(GPU_BUILD)/stalls/native_stalls $(HELD_OUT): samples/steps/steps.cuh
+$(GPU_BUILD)/programs/races $(GPU_BUILD)/programs/schedules: samples/steps/steps.cuh
 $(HELD_OUT): SAMPLE_LIBS = -Xlinker --as-needed -lcublas -lcufft
 
 # For torch.profiler, which sees only its own process.

@@ -89,6 +89,9 @@ void page_write_samples(JsonWriter *writer, PageLegend *legend, const PageExtent
 /* In thousandths: the time that was sampled, and then each row that it adds to the legend as "measured". */
 void page_write_measured(JsonWriter *writer, PageLegend *legend, const PageExtent *extent);
 
+/* The data edges among `ops`, whose `rows` are given for all operations. Empty without a data run. */
+void page_write_conflicts(JsonWriter *writer, PageLegend *legend, const Indices *ops, const Index *rows);
+
 /* Adds "flame" and "states" to the legend. */
 void page_add_flame(PageLegend *legend, const PageExtent *extent);
 

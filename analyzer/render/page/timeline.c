@@ -275,6 +275,7 @@ void page_add_timeline(JsonWriter *page, const Report *report, const PageExtent 
     write_path_on_host(&builder);
     page_write_series(builder.writer, report, extent, !is_predicted);
     page_write_measured(builder.writer, &builder.legend, extent);
+    page_write_conflicts(builder.writer, &builder.legend, &builder.ops, builder.op_rows);
     part_close(part);
 
     add_cases(&builder);

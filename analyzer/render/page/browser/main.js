@@ -29,9 +29,20 @@ function factsText({device, report}) {
     !report.complete ? "incomplete" : report.work_missing ? "work missing" : "nothing lost"}`;
 }
 
+/** @param {TraceReport} report */
+function raceTexts({data}) {
+    return data ? data.races.map(race => `${race.doubt ? "Possible race" : "Race"}: ${race.title} ${race.advice}`) : [];
+}
+
+/** @param {Source} source */
+function chainText({report: {data}, device}) {
+    return data ? data.chains.filter(chain => chain.device === device.id).map(chain => chain.text).join("") : "";
+}
+
 /** @param {TraceReport[]} reports @param {Job} [job] */
 function showWarnings(reports, job) {
-    const texts = reports.flatMap(report => [...report.stuck.map(call => `Stuck: ${call.text}`), ...report.warnings]);
+    const texts = reports.flatMap(
+        report => [...raceTexts(report), ...report.stuck.map(call => `Stuck: ${call.text}`), ...report.warnings]);
     const warnings = Array.from(new Set([...texts, ...(job ? job.warnings : [])]), text => element("p.warning", text));
     byId("warnings")
         .replaceChildren(...warnings.slice(0, WARNINGS_SHOWN), folded("More warnings", warnings.slice(WARNINGS_SHOWN)));
@@ -56,7 +67,8 @@ async function show(contents, sources, palette) {
         .replaceChildren(...(diff     ? findingsOfDiff(diff, palette)
                              : whatif ? findingsOfWhatIf(whatif, contents.outcomes || [], stage)
                                       : findingsOfDevice(first, stage)),
-                         element("p.hint", first.report.source_note), element("p.hint", first.device.counters_note));
+                         element("p.hint", chainText(first)), element("p.hint", first.report.source_note),
+                         element("p.hint", first.device.counters_note));
     byId("flames").replaceChildren(
         ...recordings.flatMap(({legend}, i) => flameOf(legend, diff && ["before", "after"][i])));
     byId("tables").replaceChildren(

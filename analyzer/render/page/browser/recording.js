@@ -49,6 +49,7 @@ class Recording {
         this.ledger = causes.map((_, cause) => ({cause, track: Track.ofSteps(reader.spans())}))
                           .filter(({track}) => track.rows.length);
         this.measured = new Measured(reader, legend);
+        this.conflicts = new Conflicts(reader, legend);
         this.resolveOps();
         this.waits = {start: new Float64Array(start.length), end: start};
         this.allStarted = start.slice(); // when every operation up to a row has

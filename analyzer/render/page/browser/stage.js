@@ -82,6 +82,9 @@ class Stage {
             timeline.reveal(row);
         byId("details").replaceChildren(
             ...(row < 0 ? [] : describeOp(timeline.recording, row, this.palette, () => this.goToBlocker())));
+        if (this.chosen)
+            byId("details").children[0].after(
+                conflictsPanel(timeline.recording, row, timeline.conflicts, other => this.goTo(timeline, other)));
         this.redraw();
     }
 

@@ -25,6 +25,10 @@ class Timeline {
         this.scroller.style.height = `${this.height + 2}px`;
         /** @type {{from?: Lane, to?: Lane}} the lanes at the ends of the arrow */
         this.arrow = {};
+        /** @type {DataEdge[][]} into the chosen operation, and out of it */
+        this.conflicts = [];
+        /** @type {{edge: DataEdge, from?: Lane, to?: Lane}[]} */
+        this.dataEdges = [];
         this.shift = 0; // its time less the camera's, so that the steps of two timelines can begin together
         this.listen();
     }
@@ -41,6 +45,11 @@ class Timeline {
         const from = blamed >= 0 ? recording.laneOf("call", blamed)
                                  : recording.laneOf("stream", recording.rowOf(recording.ops.blocker, row));
         this.arrow = {from, to};
+        this.conflicts = recording.conflicts.around(row);
+        this.dataEdges =
+            this.conflicts.flatMap(edges => edges.slice(0, EDGES_DRAWN))
+                .map(edge => (
+                         {edge, from: recording.laneOf("stream", edge.from), to: recording.laneOf("stream", edge.to)}));
         if (to && (this.topOf(to) < this.head || this.topOf(to) + to.height > this.height - this.foot))
             this.scroller.scrollTop = to.top - (this.height - this.head - this.foot) / 2;
     }
@@ -116,6 +125,9 @@ class Timeline {
             return;
         const x = painter.xOf(ops.start[row]), height = 0.75 * (to.height - 7), y = this.topOf(to) + 4;
         painter.outline(x, y - 1, painter.xOf(ops.end[row]) - x, height + 2);
+        for (const each of this.dataEdges)
+            if (each.from && each.to)
+                drawDataEdge(painter, each.edge, this.topOf(each.from) + 7, this.topOf(each.to) + 7);
         if (!from)
             return;
         const spans = ops.blamed[row] >= 0 ? calls : ops;

@@ -24,6 +24,7 @@ interface Rank {
 interface TraceReport {
     complete: boolean; work_missing: boolean; warnings: string[]; source_note: string | null; stuck: { text: string }[];
     devices: Device[]; findings: Finding[]; warm_up: Finding[]; ranks: Rank[];
+    data?: { races: { title: string; advice: string; doubt: string | null }[]; chains: { device: number; text: string }[] };
 }
 
 interface Job { headline: string | null; warnings: string[]; straggler: Rank | null; ranks: Rank[] }
@@ -63,6 +64,7 @@ interface Legend {
     origin_ns: number; length_ns: number; tick_ns: number; typical_step: number;
     note: string | null; predicted: boolean; measured: { name: string; is_rate: boolean; most: number }[];
     frames: [parent: number, name: number, file: number, line: number, isUsers: number][]; texts: string[];
+    unknown?: string[];
     states: { name: string; phrase: string }[]; least_sample_ns: number | null;
     flame: { ns: number; note: string | null; shares: { state: number; frame: number; ns: number }[] };
 }
