@@ -21,7 +21,8 @@
 #include <pthread.h>
 
 enum {
-    MAX_CLOCK_DIFFERENCE_S = 60 /* between two readings of one clock, however loaded the machine */
+    MAX_CLOCK_DIFFERENCE_S = 60, /* between two readings of one clock, however loaded the machine */
+    QUIET_MS = 10                /* without a callback for this long, no thread is likely to be in one */
 };
 
 static CUpti_SubscriberHandle subscriber;
@@ -29,12 +30,17 @@ static void (*context_handler)(void);
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
 static Level level;
 static uint64_t awake_since;
+static bool is_subscribed, has_our_buffers;
+static _Atomic bool was_called; /* between recordings, since that was last looked at */
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     (void)unused;
-    if (phase_now() != PHASE_RECORDING)
+    if (phase_now() != PHASE_RECORDING) {
+        if (!atomic_load_explicit(&was_called, memory_order_relaxed))
+            was_called = true;
         return;
+    }
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
         dispatch_on_callback(id, data);
     } else if ((int)domain == DOMAIN_STATE) {
@@ -103,7 +109,8 @@ bool attachment_open(void (*on_context)(void))
     static bool is_prepared;
     if (!graph_detail_configure())
         return false;
-    if (!succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start"))
+    is_subscribed = is_subscribed || succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start");
+    if (!is_subscribed)
         return false;
     agree_on_the_clock();
     cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
@@ -155,7 +162,8 @@ static void lower_level(Level to)
 
 bool attachment_enable(Level to)
 {
-    return succeeded(activity_buffers_register(), "take our buffers") && succeeded(raise_level(to), "trace GPU work");
+    has_our_buffers = has_our_buffers || succeeded(activity_buffers_register(), "take our buffers");
+    return has_our_buffers && succeeded(raise_level(to), "trace GPU work");
 }
 
 uint64_t attachment_wake(void)
@@ -178,6 +186,22 @@ void attachment_rest(void)
     pthread_mutex_unlock(&changing);
 }
 
+/* With a thread in a callback, unsubscribing can crash it. So a busy program keeps the subscription. */
+static void unsubscribe_if_quiet(void)
+{
+    if (atomic_exchange(&was_called, false) || !is_subscribed || phase_now() != PHASE_IDLE)
+        return;
+    activity_buffers_release();
+    cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
+    cupti.cuptiUnsubscribe(subscriber);
+    is_subscribed = has_our_buffers = false;
+}
+
+void attachment_keep_up(void)
+{
+    unsubscribe_if_quiet();
+}
+
 void attachment_close(void)
 {
     pthread_mutex_lock(&changing);
@@ -190,10 +214,10 @@ void attachment_close(void)
     }
     if (was_on && can_leave)
         cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    if (can_leave) {
-        activity_buffers_release();
-        cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
-        cupti.cuptiUnsubscribe(subscriber);
-    }
+    was_called = false;
+    if (was_on)
+        usleep(1000 * QUIET_MS);
+    unsubscribe_if_quiet();
+    was_called = true; /* so that the next look is not too soon after this one */
     pthread_mutex_unlock(&changing);
 }

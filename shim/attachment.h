@@ -21,6 +21,8 @@ uint64_t attachment_wake(void);
 /* To LEVEL_WATCHING, unless a window is open. */
 void attachment_rest(void);
 
+/* Both leave CUPTI to other tools if no thread is calling CUDA. The second is for now and then between recordings. */
 void attachment_close(void);
+void attachment_keep_up(void);
 
 #endif

@@ -182,7 +182,9 @@ bool recording_take(Order *order)
 void recording_keep_up(void)
 {
     pthread_mutex_lock(&lock);
-    if (!writer_is_running() && !is_exiting)
+    if (!writer_is_running() && !is_exiting) {
         collect_while_idle();
+        attachment_keep_up();
+    }
     pthread_mutex_unlock(&lock);
 }

@@ -80,7 +80,7 @@ class Interface(ShimTest):
         """Between them the waiters are always in one."""
         windows = "".join(f"record={i} sleep=100 stop " for i in range(4))
         lines = self.run_app(f"waiter=60 waiter=70 waiter=80 waiter=90 {windows}", STAND_IN_LOG="1")
-        self.assertEqual((lines.count("unsubscribe 0"), [line for line in lines if "failed" in line]), (4, []))
+        self.assertEqual((lines.count("disable 10"), [line for line in lines if "failed" in line]), (4, []))
         for number in range(4):
             ids = [kernel["correlation"] for kernel in self.rows(number)["kernel"]]
             self.assertEqual(len(ids), len(set(ids)))

@@ -118,9 +118,9 @@ static int record(int argc, char **argv)
 const Verb record_verb = {
     "record", "record a program that is running, then report", "ccshim record 4242 --duration 2s",
     "Usage: ccshim record [OPTIONS] PID...\n"
-    "Records those processes and their children, then reports. They must have been started with\n"
-    "ccshim run --standby or --keep-last; the latter adds the time that was kept. Ctrl-C ends the recording early.\n\n"
-    "  --duration TIME     record for this long: by default 2s, and under --keep-last 0\n"
+    "Records those processes and their children, then reports. They must stand by, or keep their last\n"
+    "seconds, which the trace then has too: see ccshim help run. Ctrl-C ends the recording early.\n\n"
+    "  --duration TIME     record for this long: by default 2s, or 0 after the seconds that were kept\n"
     "  -o, --output PATH   a folder, or a file name that may hold %p (pid), %h (host) and %r (rank);\n"
     "                      by default the process's own -o, or else this folder. The process writes it\n"
     "  --report WHERE      stdout (the default), stderr, none, or a file\n"
