@@ -289,9 +289,10 @@ typedef enum {
     X(OBJECT, ID, DELTA) X(OBJECT, ADDRESS, DELTA) X(OBJECT, SIZE, PLAIN) X(OBJECT, KIND, PLAIN) /* CctObjectKind */
 
 /* A call to a communication library. Its kernel is that of the launch with this CORRELATION, which may serve several
- * calls; a captured call has its graph's NODE instead. COMMUNICATOR is the same on all of its ranks, or 0. The last
- * four are 1 + their value, or 0 if that is not known. NUMBER counts the communicator's collectives, or the messages
- * from one rank to another, since the process began. PEER is also a root. */
+ * calls; a captured call has its graph's NODE instead. COMMUNICATOR is the same on all of its ranks, or 0. NUMBER
+ * to PEER are 1 + their value, or 0 if that is not known. NUMBER counts the communicator's collectives, or the messages
+ * from one rank to another, since the process began. PEER is also a root. Without a SIZE, RANK is the key of a split.
+ * A call comes first without its launch, and again with the same TIME and THREAD once it has one. */
 #define CCT_COLLECTIVE_COLUMNS(X)                      \
     X(COLLECTIVE, TIME, DELTA)                         \
     X(COLLECTIVE, THREAD, PLAIN)                       \
@@ -303,7 +304,8 @@ typedef enum {
     X(COLLECTIVE, NUMBER, DELTA)                       \
     X(COLLECTIVE, RANK, PLAIN)                         \
     X(COLLECTIVE, SIZE, PLAIN)                         \
-    X(COLLECTIVE, PEER, PLAIN)
+    X(COLLECTIVE, PEER, PLAIN)                         \
+    X(COLLECTIVE, IS_GUESS, PLAIN) /* 1 if its group had several launches */
 
 // clang-format off
 #define CCT_TABLES(X)                                                                                \

@@ -1,5 +1,6 @@
 #include "capture/graphs.h"
 
+#include "capture/nccl.h"
 #include "core/base.h"
 #include "core/phase.h"
 #include "core/thread_log.h"
@@ -31,6 +32,8 @@ static void log_new_node(ThreadLog *log, const CUpti_GraphData *graph, uint64_t 
     } else if (maker == CCT_CALL_EVENT_RECORD || maker == CCT_CALL_EVENT_WAIT) {
         row[CCT_NODE_TYPE] = maker == CCT_CALL_EVENT_RECORD ? CCT_NODE_EVENT_RECORD : CCT_NODE_EVENT_WAIT;
         row[CCT_NODE_EVENT] = log->calls[0][CCT_CALL_OBJECT];
+    } else if (log->is_in_nccl && maker == CCT_CALL_OTHER && graph->nodeType == CU_GRAPH_NODE_TYPE_KERNEL) {
+        nccl_on_node(log, node);
     }
     thread_log_append(log, CCT_NODE, row);
 }

@@ -1,6 +1,7 @@
 #include "capture/launches.h"
 
 #include "capture/calls.h"
+#include "capture/nccl.h"
 #include "capture/stacks.h"
 #include "core/base.h"
 #include "core/clock.h"
@@ -63,6 +64,8 @@ static void leave(ThreadLog *log, unsigned form, const CUpti_CallbackData *data)
         [LOG_LAUNCH_HANDLE] = calls_stream_handle(stream, form % 2, log->thread),
         [LOG_LAUNCH_KERNEL] = result ? 0 : row_text(kernel_names_keep(function_of(form, data), data->symbolName)),
     };
+    if (log->is_in_nccl && !result)
+        nccl_on_launch(log, data->correlationId);
     if (result || flags & (CCT_FLAG_PRIORITY | CCT_FLAG_LAUNCH_EVENT)) {
         log_in_full(log, entry, result, config);
         return;

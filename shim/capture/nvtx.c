@@ -1,4 +1,5 @@
 /* Receives NVTX ranges directly. Going through CUPTI would mean loading it in processes that never start CUDA. */
+#include "capture/nccl.h"
 #include "core/base.h"
 #include "core/clock.h"
 #include "core/losses.h"
@@ -16,10 +17,13 @@ enum {
     REGISTERED_LISTS = 4096 /* a million texts make lists of 250 */
 };
 
+#define ONE_PAYLOAD ((int32_t)0xDFBD0009) /* an event's payloadType: its value points to an NvtxPayload */
+
 /* Domains and registered strings live as long as the process: the writer reads them at any later time. */
 typedef struct Domain {
     struct Domain *next;
     unsigned index;
+    bool is_nccl;
     char name[];
 } Domain;
 
@@ -124,9 +128,11 @@ static int push(const Domain *domain, const char *name)
     return depth;
 }
 
-static int domain_pop(const Domain *domain)
+static int pop_payloads(const Domain *domain, const NvtxPayload *payloads, size_t count)
 {
     ThreadLog *log = active_log();
+    if (log && domain && domain->is_nccl)
+        nccl_on_pop(log, count ? payloads : NULL);
     RangeStack *stack = log ? stack_of(log, domain) : NULL;
     if (!stack || stack->depth == 0)
         return NVTX_NO_PUSH_POP_TRACKING;
@@ -139,6 +145,11 @@ static int domain_pop(const Domain *domain)
     stack->logged &= ~bit;
     stack->lost &= ~bit;
     return depth;
+}
+
+static int domain_pop(const Domain *domain)
+{
+    return pop_payloads(domain, NULL, 0);
 }
 
 /* The ids of ranges that were logged are even, and the others odd. */
@@ -161,7 +172,13 @@ static void domain_end(const Domain *domain, nvtxRangeId_t id)
 static int domain_push(const Domain *domain, const nvtxEventAttributes_t *event)
 {
     char scratch[MAX_NAME];
-    return push(domain, message_of(event, scratch));
+    const char *name = message_of(event, scratch);
+    int depth = push(domain, name);
+    if (depth != NVTX_NO_PUSH_POP_TRACKING && domain && domain->is_nccl) {
+        bool has_payload = event && event->payloadType == ONE_PAYLOAD;
+        nccl_on_push(thread_log_own, name, has_payload ? (const NvtxPayload *)(uintptr_t)event->payload.ullValue : NULL);
+    }
+    return depth;
 }
 
 static nvtxRangeId_t domain_start(const Domain *domain, const nvtxEventAttributes_t *event)
@@ -251,6 +268,7 @@ static Domain *create_domain_ascii(const char *name)
     if (!domain)
         return NULL;
     memcpy(domain->name, name, size);
+    domain->is_nccl = strcmp(name, "NCCL") == 0;
     domain->next = domains;
     do
         domain->index = domain->next ? domain->next->index + 1 : 0;
@@ -312,6 +330,8 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table)
 static int push_payload(const Domain *domain)
 {
     ThreadLog *log = active_log();
+    if (log && domain && domain->is_nccl)
+        nccl_on_push(log, NULL, NULL);
     return log ? stack_of(log, domain)->depth++ : NVTX_NO_PUSH_POP_TRACKING;
 }
 
@@ -344,7 +364,7 @@ int InitializeInjectionNvtxExtension(const Extension *extension)
     /* These ignore the arguments that follow their own. */
     static const NvtxFunctionPointer handlers[] = {
         [SLOT_PUSH] = (NvtxFunctionPointer)push_payload,
-        [SLOT_POP] = (NvtxFunctionPointer)domain_pop,
+        [SLOT_POP] = (NvtxFunctionPointer)pop_payloads,
         [SLOT_END] = (NvtxFunctionPointer)domain_end,
         [SLOT_IS_ENABLED] = (NvtxFunctionPointer)domain_is_enabled,
     };

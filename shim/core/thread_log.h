@@ -81,6 +81,12 @@ typedef struct {
     PythonStack stack;
 } Borrowed;
 
+/* For capture/nccl.c. */
+typedef struct {
+    unsigned depth, launching_depth; /* of its ranges */
+    unsigned open_groups;
+} NcclNesting;
+
 typedef struct {
     /* Most of what a launch touches lies in the first cache line. The writer reads only these two of it. */
     _Atomic uint64_t launch_start, launch_call; /* of a launch in progress; the first is 0 for none */
@@ -89,13 +95,15 @@ typedef struct {
     LogCursor cursor;
     uint32_t thread;
     unsigned nesting;
-    bool has_launched;
+    bool has_launched, is_in_nccl;
     uint32_t epoch;                                  /* see phase.h */
     uint64_t poll[LOG_CALL_WIDTH];                   /* the run of queries so far; START is 0 for none */
     uint64_t calls[LOG_MAX_NESTING][LOG_CALL_WIDTH]; /* entered and not yet left */
     Borrowed borrowed;
     RangeStack ranges[LOG_RANGE_DOMAINS];
+    NcclNesting nccl;
     LogCursor range_cursor; /* in blocks apart, so that a flood of ranges crowds out no call */
+    struct NcclGroup *nccl_group;
 
     _Alignas(CACHE_LINE) StackHistory stacks; /* begins the other cache line that a launch touches */
     _Atomic uint64_t last_call_end;           /* shared with threads that borrow this one's stack */

@@ -172,6 +172,8 @@ static uint64_t key_of_row(unsigned table, const uint64_t *row)
 {
     if (table == CCT_NODE || table == CCT_EDGE)
         return key_of_node(row[table == CCT_NODE ? CCT_NODE_ID : CCT_EDGE_NODE]);
+    if (table == CCT_COLLECTIVE && row[CCT_COLLECTIVE_NODE])
+        return key_of_node(row[CCT_COLLECTIVE_NODE]);
     if (table == CCT_STREAM)
         return key_of(OF_STREAM, row[CCT_STREAM_ID]);
     if (table != CCT_CALL || row[CCT_CALL_RESULT] || row[CCT_CALL_FLAGS] & CCT_FLAG_UNFINISHED)

@@ -1,5 +1,6 @@
 #include "write/output.h"
 
+#include "core/channels.h"
 #include "core/clock.h"
 #include "write/captures.h"
 #include "write/facts.h"
@@ -174,8 +175,16 @@ void output_supply_captures(uint64_t opened)
     captures_supply_beginnings(encoder, opened);
 }
 
+/* A hang may have begun before the window. */
+static void add_collective_if_missed(const uint64_t *row, bool is_logged)
+{
+    if (row[CCT_COLLECTIVE_TIME] <= window_end() && !(is_logged && window_covers(row[CCT_COLLECTIVE_TIME])))
+        encode(CCT_COLLECTIVE, row);
+}
+
 bool output_close(bool gave_up)
 {
+    channels_list(add_collective_if_missed);
     output_write();
     encoder_add(encoder, CCT_END, (uint64_t[CCT_END_WIDTH]){clock_now(), gave_up});
     write_chunk(0);

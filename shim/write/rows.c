@@ -138,7 +138,7 @@ void rows_add_while_idle(unsigned table, const uint64_t *row, unsigned width)
     (void)width;
     if (table == CCT_RANGE)
         open_ranges_note(row, output_add_earlier_range);
-    else if (table == CCT_NODE || table == CCT_EDGE)
+    else if (table == CCT_NODE || table == CCT_EDGE || table == CCT_COLLECTIVE)
         held_note(table, row, false);
 }
 

@@ -131,6 +131,8 @@ bool window_keeps(unsigned table, const uint64_t *row)
     case CCT_RANGE:
     case CCT_CALLER: /* all begin with their time */
         return window_around(row[0]) != NULL;
+    case CCT_COLLECTIVE: /* a captured one belongs to its graph */
+        return row[CCT_COLLECTIVE_NODE] || window_covers(row[CCT_COLLECTIVE_TIME]);
     case CCT_LOSS:
         return follows_stretches || row[CCT_LOSS_UNTIL] >= own.opened;
     default:
