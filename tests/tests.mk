@@ -58,9 +58,9 @@ $(BUILD)/tests/counters/libcuda.so.1: tests/shim/stand_in_counters.c
 	@ln -sf $(@F) $(@D)/libnvidia-ml.so.1
 
 # Also with a sanitizer of its own, where the build has none.
-LINK_SHIM_TEST_APP = $(LINK) $(CUDA_CFLAGS) $< -L$(@D) -lstand_in -Wl,--no-as-needed -l:libcuda.so.1 \
+LINK_SHIM_TEST_APP = $(LINK) $(CUDA_CFLAGS) $(filter %.c,$^) -L$(@D) -lstand_in -Wl,--no-as-needed -l:libcuda.so.1 \
     '-Wl,-rpath,$$ORIGIN' -ldl -pthread
-$(BUILD)/tests/shim/app: tests/shim/app.c $(addprefix $(BUILD)/tests/shim/,libstand_in.so libcuda.so.1)
+$(BUILD)/tests/shim/app: tests/shim/app.c tests/shim/nccl.c $(addprefix $(BUILD)/tests/shim/,libstand_in.so libcuda.so.1)
 	$(if $(SANITIZE),,$(LINK_SHIM_TEST_APP) -fsanitize=address -o $@.address)
 	$(if $(SANITIZE),,$(LINK_SHIM_TEST_APP) -fsanitize=thread -o $@.thread)
 	$(LINK_SHIM_TEST_APP) -o $@

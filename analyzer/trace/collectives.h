@@ -19,11 +19,16 @@ typedef struct {
      * for each sender and receiver. A captured call has NO_NUMBER, like any other that is left to its order. */
     uint64_t number;
     uint64_t bytes;   /* of one message, as NCCL counts: for a gather or a scatter, one rank's part. 0 if not known */
-    Index rank, size; /* in the communicator; NONE if not known */
+    Index rank, size; /* in the communicator; NONE if not known. Without a size, the rank is a split's key */
     Index peer;       /* of a send or a receive, or the root: a rank in the communicator. Else NONE */
     CctCollectiveKind kind;
     bool is_inferred;   /* its kernel is a guess */
     bool is_unfinished; /* it was issued, and not seen to end */
+
+    /* What readers give, to find `op` by. */
+    uint64_t node; /* of a captured call, else 0 */
+    uint32_t correlation;
+    Index order; /* among the trace's calls, as they were made */
 } Collective;
 
 /* As the JSON spells it. */

@@ -3,6 +3,7 @@
 #include "base/sort.h"
 #include "base/task.h"
 #include "trace/bodies.h"
+#include "trace/collective_kernels.h"
 #include "trace/counters.h"
 #include "trace/launch_sites.h"
 #include "trace/repair.h"
@@ -280,6 +281,7 @@ void trace_link(Trace *trace)
     runaways_cut(trace);
     repair_trace(trace);
     launch_sites_infer(trace);
+    collective_kernels_link(trace);
     trace->footprints = footprints_new(trace);
     counters_link(trace);
     uses_measure(trace);

@@ -177,6 +177,7 @@ void trace_free(Trace *trace)
                       trace->graph_nodes.items,
                       trace->captured.items,
                       trace->counters.items,
+                      trace->collectives.items,
                       trace->accesses.rows.items,
                       trace->accesses.notes.items,
                       trace->accesses.object_kinds.items,

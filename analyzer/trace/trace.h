@@ -20,7 +20,7 @@ typedef struct {
     Text connections; /* CUDA_DEVICE_MAX_CONNECTIONS, where set */
     uint32_t pid;
     Index rank; /* or NONE */
-    Time start;
+    Time start, end; /* of our own recording; else 0 */
     uint64_t fingerprint; /* of another tool's trace: equal for two copies of it. Else 0 */
     Time last_word;       /* when a recording that has no trailer was last written, else 0 */
     bool launch_blocking, uses_graphs, uses_managed_memory;

@@ -1,4 +1,5 @@
 /* A program for the shim to record. Its arguments are steps, each a word and a number. It exits with 7. */
+#include "nccl.h"
 #include "stand_in.h"
 
 #include <dirent.h>
@@ -366,6 +367,20 @@ static const struct {
     {"running", .with_number = stand_in_run_long_kernel},
     {"freeze", .plain = stand_in_freeze},
     {"waiter", .with_number = wait_in_the_background},
+    {"comm", .with_number = nccl_use},
+    {"size", .with_number = nccl_set_size},
+    {"init", .with_number = nccl_init},
+    {"init_all", .with_number = nccl_init_all},
+    {"split", .with_number = nccl_split},
+    {"all_reduce", .with_number = nccl_all_reduce},
+    {"all_gather", .with_number = nccl_all_gather},
+    {"broadcast", .with_number = nccl_broadcast},
+    {"send", .with_number = nccl_send},
+    {"receive", .with_number = nccl_receive},
+    {"group", .with_number = nccl_group},
+    {"captured", .with_number = nccl_capture},
+    {"block", .with_number = nccl_block},
+    {"nccl", .plain = nccl_call_library},
     {"obey", .plain = obey},
     {"maps", .plain = print_maps},
     {"status", .plain = print_status},

@@ -247,6 +247,14 @@ void stand_in_capture(int begins)
     make_call(begins ? BEGIN_CAPTURE : END_CAPTURE, 0, CUDA_SUCCESS);
 }
 
+void stand_in_capture_kernel(int graph)
+{
+    CUpti_GraphData node = {.node = (CUgraphNode)node_of(graph, false, 0), .nodeType = CU_GRAPH_NODE_TYPE_KERNEL};
+    if (tells_of_resources)
+        subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+                   &(CUpti_ResourceData){.resourceDescriptor = &node});
+}
+
 void stand_in_build_graph(int graph)
 {
     stand_in_capture(1);

@@ -28,6 +28,7 @@ void stand_in_retain(void);
 void stand_in_release(void);
 void stand_in_replace_module(int number);
 void stand_in_capture(int begins);
+void stand_in_capture_kernel(int graph); /* as its first node */
 void stand_in_build_graph(int graph);
 void stand_in_launch_graph(int graph);
 void stand_in_create_green_context(int sms);

@@ -3,6 +3,7 @@
 #include "read/cctrace/access_rows.h"
 #include "read/cctrace/chunks.h"
 #include "read/cctrace/clock_steps.h"
+#include "read/cctrace/collective_rows.h"
 #include "read/cctrace/counter_rows.h"
 #include "read/cctrace/sites.h"
 #include "read/cctrace/unseen.h"
@@ -30,6 +31,7 @@ typedef struct {
     ARRAY(Call) call_models;     /* for each name, with its latest arguments */
     SiteRows sites;
     AccessReader accesses;
+    CollectiveRows collectives;
     ClockSteps clock;
     RangeEnds range_ends;
     Unseen unseen;
@@ -373,11 +375,12 @@ static void keep_graph_nodes(Reader *reader)
         ARRAY_ADD(reader->trace->graph_nodes, *last);
 }
 
-/* A clone has a higher id than its original, and no type of its own. */
-static void copy_silent_nodes(Reader *reader)
+/* A clone has a higher id than its original, and no type or calls of its own. */
+static void complete_clones(Reader *reader)
 {
     SORT(reader->clones, NULL);
     FOR_EACH (clone, reader->clones) {
+        collective_rows_clone(&reader->collectives, reader->trace, clone);
         Index original = map_find(&reader->silent_nodes, KEY(clone->dependency));
         if (original == NONE)
             continue;
@@ -516,6 +519,11 @@ static void add_counting(Reader *reader, const uint64_t *row)
     counter_rows_add_counting(reader->trace, reader->process, row);
 }
 
+static void add_collective(Reader *reader, const uint64_t *row)
+{
+    collective_rows_add(&reader->collectives, reader->trace, reader->process, row);
+}
+
 static void add_stall(Reader *reader, const uint64_t *row)
 {
     Trace *trace = reader->trace;
@@ -547,7 +555,7 @@ static void add_row(void *context, CctTable table, const uint64_t *row)
         [CCT_END] = add_end,         [CCT_PAUSE] = add_pause,         [CCT_PENDING] = add_pending,
         [CCT_UNSEEN] = add_unseen,   [CCT_STACK] = add_stack,         [CCT_CALLER] = add_caller,
         [CCT_SAMPLE] = add_sample,   [CCT_BLIND] = add_blind_spot,    [CCT_STALL] = add_stall,
-        [CCT_COUNTER] = add_counter, [CCT_COUNTING] = add_counting,
+        [CCT_COUNTER] = add_counter, [CCT_COUNTING] = add_counting, [CCT_COLLECTIVE] = add_collective,
     };
     if (table >= CCT_DATA && table <= CCT_OBJECT)
         access_rows_add(&reader->accesses, reader->trace, reader->process, table, row);
@@ -610,13 +618,15 @@ static char *read_recording(Trace *trace, const char *path, Source *source)
         unseen_warn(&reader.unseen, trace, reader.process);
         clock_steps_report(&reader.clock, trace, process_of(&reader));
         process_of(&reader)->last_word = reader.finished && !reader.gave_up ? 0 : reader.last_time;
-        copy_silent_nodes(&reader);
+        process_of(&reader)->end = max_of(reader.last_time, reader.chunk_time);
+        complete_clones(&reader);
         ranges_pair(trace, &reader.range_ends, reader.last_time);
         sites_resolve(trace, &reader.sites, (Interval){process_of(&reader)->start, reader.last_time});
         if (reader.sites.callers.count || process_of(&reader)->pauses.count)
             keep_graph_nodes(&reader);
     }
     clock_steps_free(&reader.clock);
+    collective_rows_free(&reader.collectives);
     map_free(&reader.accesses.objects);
     map_free(&reader.signatures);
     map_free(&reader.call_names);
