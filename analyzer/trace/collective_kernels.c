@@ -103,7 +103,8 @@ static void mark_unfinished(Trace *trace)
         Collective *call = &trace->collectives.items[i];
         const Process *process = &trace->processes.items[call->process];
         Index *later = map_slot(&ended, KEY(call->process, call->communicator));
-        bool is_recorded = call->issued >= process->start && !intervals_touch(&process->pauses, call->issued, call->issued);
+        bool is_recorded =
+            call->issued >= process->start && !intervals_touch(&process->pauses, call->issued, call->issued);
         if (call->op != NONE || (is_recorded && !process->last_word))
             *later = 0;
         call->is_unfinished = *later == NONE && !call->node;

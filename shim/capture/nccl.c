@@ -52,7 +52,9 @@ static uint64_t one_more(int32_t value)
 
 static bool read_call(const NvtxPayload *payload, uint64_t *row)
 {
-    uint64_t schema = payload && payload->data ? payload->schema - FIRST_SCHEMA : 0;
+    if (!payload || !payload->data)
+        return false;
+    uint64_t schema = payload->schema - FIRST_SCHEMA;
     if (schema >= COUNT_OF(call_schemas) || !call_schemas[schema].kind)
         return false;
     struct {

@@ -176,7 +176,8 @@ static int domain_push(const Domain *domain, const nvtxEventAttributes_t *event)
     int depth = push(domain, name);
     if (depth != NVTX_NO_PUSH_POP_TRACKING && domain && domain->is_nccl) {
         bool has_payload = event && event->payloadType == ONE_PAYLOAD;
-        nccl_on_push(thread_log_own, name, has_payload ? (const NvtxPayload *)(uintptr_t)event->payload.ullValue : NULL);
+        nccl_on_push(thread_log_own, name,
+                     has_payload ? (const NvtxPayload *)(uintptr_t)event->payload.ullValue : NULL);
     }
     return depth;
 }

@@ -13,8 +13,8 @@ void nccl_broadcast(int root);
 void nccl_send(int peer);
 void nccl_receive(int peer);
 void nccl_group(int begins);
-void nccl_capture(int graph); /* an all-reduce */
+void nccl_capture(int graph);      /* an all-reduce */
 void nccl_block(int milliseconds); /* the next call, before its launch */
-void nccl_call_library(void); /* the real one, with no communicator, which needs no GPU */
+void nccl_call_library(void);      /* the real one, with no communicator, which needs no GPU */
 
 #endif

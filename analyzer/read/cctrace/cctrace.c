@@ -555,7 +555,7 @@ static void add_row(void *context, CctTable table, const uint64_t *row)
         [CCT_END] = add_end,         [CCT_PAUSE] = add_pause,         [CCT_PENDING] = add_pending,
         [CCT_UNSEEN] = add_unseen,   [CCT_STACK] = add_stack,         [CCT_CALLER] = add_caller,
         [CCT_SAMPLE] = add_sample,   [CCT_BLIND] = add_blind_spot,    [CCT_STALL] = add_stall,
-        [CCT_COUNTER] = add_counter, [CCT_COUNTING] = add_counting, [CCT_COLLECTIVE] = add_collective,
+        [CCT_COUNTER] = add_counter, [CCT_COUNTING] = add_counting,   [CCT_COLLECTIVE] = add_collective,
     };
     if (table >= CCT_DATA && table <= CCT_OBJECT)
         access_rows_add(&reader->accesses, reader->trace, reader->process, table, row);

@@ -147,13 +147,14 @@ class Rank:
         """Returns when each step ended."""
         ends = []
         for number in range(int(count)):
-            self.steps[model](self.load(fault, RANK == (number % SIZE if fault == "garbage" else int(culprit))))
+            faulty = number % SIZE if fault == "garbage" else int(culprit)
+            self.steps[model](self.load(fault, faulty == RANK))
             ends.append(time.perf_counter())
         return ends
 
     def hang(self, model, fault, culprit):
         self.run(model, 3)
-        if RANK != int(culprit):
+        if int(culprit) != RANK:
             self.run(model, 1)
         elif fault == "stuck":
             queue.Queue().get()  # the loader that never delivers
