@@ -46,3 +46,9 @@ RankFigures *ranks_measure(const Selected *selected, const Usage *usage)
         measure_on_gpu(ranks, selected, usage, gpu);
     return ranks;
 }
+
+char *ranks_identity(const Trace *trace, Index process)
+{
+    const Process *own = &trace->processes.items[process];
+    return memory_printf("%s:%u:%lld", trace_text(trace, own->host), own->pid, (long long)own->start);
+}

@@ -15,4 +15,7 @@ typedef struct {
 /* One for each process. The caller frees them. */
 RankFigures *ranks_measure(const Selected *selected, const Usage *usage);
 
+/* What tells a process from any other, in any report. The caller frees it. */
+char *ranks_identity(const Trace *trace, Index process);
+
 #endif

@@ -1,0 +1,27 @@
+/* Sketches each rank of a trace that communicates. */
+#ifndef JOB_SKETCHING_H
+#define JOB_SKETCHING_H
+
+#include "findings/findings.h"
+#include "measure/ranks.h"
+#include "trace/sketch.h"
+
+typedef struct {
+    char *packed;
+    Strings texts;
+} PackedSketch;
+
+typedef ARRAY(PackedSketch) PackedSketches;
+
+/* Changes to replay in place of the findings' cures. */
+typedef struct {
+    const Change *changes;
+    size_t count;
+    uint32_t matched; /* bit n is set once change n has reached something */
+} Asked;
+
+/* `asked` may be NULL. */
+PackedSketches sketches_draw(const Facts *facts, const Findings *findings, const RankFigures *ranks, Asked *asked);
+void sketches_free(PackedSketches *sketches);
+
+#endif
