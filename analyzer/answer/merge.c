@@ -1,11 +1,17 @@
 #include "answer/merge.h"
 
+#include "answer/job_words.h"
 #include "base/sort.h"
 #include "base/units.h"
 #include "findings/finding.h"
+#include "job/quantile.h"
 
 #define NOTABLE_WAIT 0.02 /* of the span: less is lost in the difference between two runs */
 #define NEAR 0.1          /* of the larger: ranks that do the same work differ by less */
+
+enum {
+    MOST_REPLAYED = 12 /* cures: more than a verbose report is read for */
+};
 
 static int compare_ranks(const void *left, const void *right, void *job)
 {
@@ -13,9 +19,21 @@ static int compare_ranks(const void *left, const void *right, void *job)
     return a->rank != b->rank ? compare(a->rank, b->rank) : strcmp(job_text(job, a->record), job_text(job, b->record));
 }
 
+/* Any cure that is worth a change comes before a guess. */
+static double job_finding_merit(const JobFinding *finding)
+{
+    return finding->job_share + (!finding->is_guessed && finding->job_share >= WORTH_A_CHANGE);
+}
+
 static int compare_findings(const void *left, const void *right, void *job)
 {
     const JobFinding *a = left, *b = right;
+    if (a->is_stragglers_own != b->is_stragglers_own || a->is_straggler != b->is_straggler)
+        return a->is_straggler != b->is_straggler ? b->is_straggler - a->is_straggler
+                                                  : a->is_stragglers_own - b->is_stragglers_own;
+    double shares[] = {job_finding_merit(a), job_finding_merit(b)};
+    if (shares[0] != shares[1])
+        return (shares[0] < shares[1]) - (shares[0] > shares[1]);
     bool wins[] = {!a->is_guessed && a->best_share >= WORTH_A_CHANGE,
                    !b->is_guessed && b->best_share >= WORTH_A_CHANGE};
     if (wins[0] != wins[1])
@@ -102,7 +120,8 @@ static char *name_straggler(const Job *job, bool by_communication)
     return text;
 }
 
-/* Needs no common clock: whoever joins each collective last spends the least time in it. */
+/* For reports without sketches. Needs no common clock: whoever joins each collective last spends the least time in it.
+ */
 static char *find_straggler(Job *job)
 {
     bool communicates = false;
@@ -146,11 +165,86 @@ static void drop_launchers(Job *job)
     job->ranks.count = kept;
 }
 
-void job_conclude(Job *job)
+static void price_findings(Job *job, const Together *together)
+{
+    size_t replayed = 0;
+    FOR_EACH (finding, job->findings) {
+        Text cure = strings_take(
+            &job->strings, sketch_cure_name(job_text(job, finding->key), job_text(job, finding->file), finding->line));
+        FOR_EACH (late, job->across.late)
+            finding->is_stragglers_own |= late->cure == cure;
+        if (!together_count_cured(together, cure) || replayed++ >= MOST_REPLAYED)
+            continue;
+        double share = together_gain(together, (Trial){.cure = cure});
+        finding->cure = cure;
+        finding->job_share = share < NO_GAIN ? 0 : share;
+    }
+}
+
+static void add_straggler(Job *job)
+{
+    Across *across = &job->across;
+    FOR_EACH (late, across->late)
+        late->text = strings_take(&job->strings, job_words_of_late_rank(job, late));
+    Values waits = {0};
+    for (size_t i = 0; i < job->ranks.count; i++)
+        if (across->ranks[i].is_matched && (across->rotates || !across->ranks[i].is_late))
+            ARRAY_ADD(waits, across->ranks[i].waiting);
+    const LateRank *worst = across->late.items;
+    job->straggler = &job->ranks.items[worst->rank];
+    /* The first step waits for the others' start-up. */
+    job->straggler_wait =
+        (Time)lesser((double)values_take_median(&waits) * (double)max_of(1, across->all_steps - 1), (double)NEVER);
+    free(waits.items);
+
+    const JobFinding *own = NULL;
+    FOR_EACH (finding, job->findings) {
+        char *cure = sketch_cure_name(job_text(job, finding->key), job_text(job, finding->file), finding->line);
+        own = !own && strcmp(cure, job_text(job, worst->cure)) == 0 ? finding : own;
+        free(cure);
+    }
+    double share = across->gains[JOB_BALANCED];
+    Time gain = (Time)lesser(share * (double)across->untraced_step * (double)across->steady_steps, (double)NEVER);
+    ARRAY_ADD(job->findings, {.key = strings_add(&job->strings, "straggler/"),
+                              .cause = strings_add(&job->strings, "straggler"),
+                              .detail = strings_add(&job->strings, job_words_reason_name(worst->reason)),
+                              .confidence = strings_add(&job->strings, across->is_inferred ? "inferred" : "observed"),
+                              .title = strings_take(&job->strings, job_words_title(job)),
+                              .evidence = strings_take(&job->strings, job_words_evidence(job)),
+                              .advice = own ? own->advice : strings_add(&job->strings, job_words_advice(worst->reason)),
+                              .record = own ? own->record : 0,
+                              .file = worst->file,
+                              .line = worst->line,
+                              .count = (int64_t)(worst->step_share * (double)across->steady_steps + 0.5),
+                              .gpus = (int64_t)across->late.count,
+                              .ns = job->straggler_wait,
+                              .gain = gain,
+                              .sure_gain = gain,
+                              .best_gain = gain,
+                              .best_share = share,
+                              .sure_share = share,
+                              .job_share = share,
+                              .is_straggler = true});
+}
+
+Together job_conclude(Job *job)
 {
     drop_launchers(job);
     if (job->ranks.count)
         qsort_r(job->ranks.items, job->ranks.count, sizeof(JobRank), compare_ranks, job);
     merge_findings(job);
-    job->conclusion = strings_take(&job->strings, find_straggler(job));
+    Together together = together_new(job);
+    if (job->across.is_matched)
+        price_findings(job, &together);
+    if (job->across.late.count)
+        add_straggler(job);
+    if (job->findings.count)
+        qsort_r(job->findings.items, job->findings.count, sizeof(JobFinding), compare_findings, job);
+    Words words = {0};
+    char *text = together.web.ranks.count < 2 ? find_straggler(job) : job_words_headline(job);
+    words_add(&words, "%s", text);
+    free(text);
+    job_words_add_absent(&words, job);
+    job->conclusion = strings_take(&job->strings, words_take(&words));
+    return together;
 }

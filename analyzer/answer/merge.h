@@ -2,9 +2,10 @@
 #ifndef ANSWER_MERGE_H
 #define ANSWER_MERGE_H
 
-#include "trace/summary.h"
+#include "job/together.h"
 
-/* Sorts the ranks, merges and ranks the findings, and looks for the rank that the others wait for. */
-void job_conclude(Job *job);
+/* Sorts the ranks, merges and ranks the findings, and looks for the ranks that the others wait for. The result can
+ * replay further changes, and needs together_free. */
+Together job_conclude(Job *job);
 
 #endif

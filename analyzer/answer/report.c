@@ -82,6 +82,12 @@ void report_add_lines(Report *report, Grouping grouping)
             report->lines[gpu] = lines_measure(report->schedule, report->selected, gpu, grouping);
 }
 
+void report_add_sketches(Report *report, const Asked *asked)
+{
+    Facts facts = report_facts(report);
+    report->sketches = sketches_draw(&facts, &report->findings, report->ranks, asked);
+}
+
 Report report_of_prediction(const Predicted *predicted)
 {
     Report report = {.trace = &predicted->trace,
@@ -104,6 +110,7 @@ void report_free(Report *report)
     for (size_t gpu = 0; report->lines && gpu < report->trace->gpus.count; gpu++)
         free(report->lines[gpu].rows.items);
     free(report->lines);
+    sketches_free(&report->sketches);
     findings_free(&report->findings);
     stuck_free(&report->stuck);
     graph_free(report->graph);

@@ -5,6 +5,7 @@
 #include "answer/notes.h"
 #include "data/flow.h"
 #include "findings/findings.h"
+#include "job/sketching.h"
 #include "measure/critical_path.h"
 #include "measure/lines.h"
 #include "measure/ranks.h"
@@ -21,8 +22,9 @@ typedef struct {
     Usage *usage;
     Ledger *ledgers; /* for each GPU */
     CriticalPaths *paths;
-    RankFigures *ranks; /* for each process */
-    LineTable *lines;   /* for each GPU; NULL unless they were added */
+    RankFigures *ranks;      /* for each process */
+    LineTable *lines;        /* for each GPU; NULL unless they were added */
+    PackedSketches sketches; /* none unless they were added */
     StuckCalls stuck;
     Findings findings;
     const char *remedy; /* what would settle what the source leaves open, or NULL */
@@ -47,6 +49,9 @@ static inline bool report_is_untimed(const Report *report)
 }
 
 void report_add_lines(Report *report, Grouping grouping);
+
+/* `asked` may be NULL. */
+void report_add_sketches(Report *report, const Asked *asked);
 
 /* The figures of a replay, which must outlive them. */
 Report report_of_prediction(const Predicted *predicted);

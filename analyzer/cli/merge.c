@@ -40,9 +40,9 @@ static int merge(int argc, char **argv)
 const Verb merge_verb = {
     "merge", "join the reports of a job's machines", "ccshim merge reports/*.json",
     "Usage: ccshim merge REPORT.json... [OPTIONS]\n"
-    "Joins what `report --json` or `merge --json` wrote, or folders of such files, into one table of\n"
-    "ranks with their findings, and names the rank that the others wait for.\n\n"
-    "  -v, --verbose   every rank, and more findings\n"
+    "Joins what `report --json` or `merge --json` wrote, or folders of such files, into one report of\n"
+    "the job: which ranks the others wait for, why, and what the job would win by each cure.\n\n"
+    "  -v, --verbose   every rank, its clock, the collectives by size, and more findings\n"
     "  --json          as JSON, which can be merged again\n"
     "\nExample: ccshim merge reports/ --json > job.json\n",
     merge};

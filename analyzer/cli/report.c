@@ -42,7 +42,7 @@ static int print_job(Paths *paths, const ReportOptions *options)
     Job job = {0};
     Selection for_summary = options->selection;
     for_summary.skips_room = true;
-    JobPage page = {&job, job_input_add_traces(&job, paths, &for_summary), options->selection};
+    JobPage page = {&job, job_input_add_traces(&job, paths, &for_summary, NULL), options->selection};
     int status = job_input_conclude(&job);
     if (!status && options->page)
         status = files_write_page(options->page, render_job_page, &page);
@@ -95,6 +95,8 @@ int report_print(Paths *paths, ReportOptions *options)
     if (!status && options->by_place)
         report_add_lines(&input.report, options->grouping);
     bool prints = !status && !files_take_output(options->page);
+    if (prints && options->json && !report_is_untimed(&input.report))
+        report_add_sketches(&input.report, NULL);
     if (prints && report_is_untimed(&input.report) && options->json)
         CLI_PRINT_JSON(render_data_run_json, input.data, options->kernels);
     else if (prints && report_is_untimed(&input.report))
@@ -160,7 +162,7 @@ const Verb report_verb = {
     "ccshim report ccshim.app.1234.cctrace",
     "Usage: ccshim report TRACE... [OPTIONS]\n"
     "Says how much overlapped, why the rest did not, and what to change. Traces of processes that\n"
-    "share a GPU are analysed together. A folder of traces gives a table of ranks.\n"
+    "share a GPU are analysed together. A folder of traces is a job: who waits for whom, and why.\n"
     "A data run beside a trace, or by itself, adds races and what is independent.\n\n"
     "  -v, --verbose   more findings, and tables of kernels and streams\n"
     "  --by PLACE      GPU time, launches and idle time for each line, function or module\n"

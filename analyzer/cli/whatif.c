@@ -1,7 +1,8 @@
 #include "base/progress.h"
 #include "cli/common/files.h"
-#include "cli/common/input.h"
+#include "cli/common/job_prediction.h"
 #include "cli/common/meter.h"
+#include "read/formats.h"
 #include "render/page/page.h"
 
 #include <math.h>
@@ -9,6 +10,9 @@
 enum {
     OPTION_JSON = OPTION_FIRST_FREE,
     OPTION_HTML,
+    OPTION_BALANCE,
+    OPTION_NETWORK,
+    OPTION_EARLY,
     OPTION_KERNEL,
     OPTION_CALL,
     OPTION_STREAM,
@@ -20,6 +24,7 @@ typedef struct {
     Selection selection;
     Wish wishes[MAX_CHANGES];
     size_t count;
+    JobWishes job;
     const char *timeline, *page;
     bool json;
 } Request;
@@ -68,12 +73,28 @@ static int add_limit(Request *request, int option)
     return 0;
 }
 
+static int add_job_change(JobWishes *job, int option)
+{
+    static const double least = 0.001, most = 1e6;
+    job->balances |= option == OPTION_BALANCE;
+    job->starts_early |= option == OPTION_EARLY;
+    if (option != OPTION_NETWORK)
+        return 0;
+    char *end;
+    job->network = strtod(optarg, &end);
+    if (end == optarg || *end || !(job->network >= least && job->network <= most))
+        return cli_fail("--network takes a number from %.10g to %.10g, not '%s'", least, most, optarg);
+    return 0;
+}
+
 static int take_option(Request *request, int option, char **argv)
 {
     if (option >= OPTION_FIRST_CHANGE)
         return add_change(request, (ChangeKind)(option - OPTION_FIRST_CHANGE));
     if (option >= OPTION_KERNEL)
         return add_limit(request, option);
+    if (option >= OPTION_BALANCE)
+        return add_job_change(&request->job, option);
     if (option == OPTION_JSON)
         request->json = true;
     else if (option == 'o' || option == OPTION_HTML)
@@ -129,11 +150,46 @@ static int answer(const Request *request, const Report *report)
     return status;
 }
 
+/* Returns NOT_A_JOB if each GPU is to be replayed by itself. */
+static int answer_for_job(Request *request, Paths *paths)
+{
+    bool is_job = paths->count > 1, writes_files = request->timeline || request->page;
+    FOR_EACH (path, *paths)
+        is_job &= !formats_is_data_run(*path);
+    request->job.wishes = request->wishes;
+    request->job.count = request->count;
+    bool needs_job = job_wishes_need_job(&request->job);
+    if (needs_job && writes_files)
+        return cli_fail("--balance, --network and --early-collectives have no timeline. Leave out -o and --html.");
+    int status = is_job && !writes_files
+                     ? job_prediction_print(paths, &request->selection, &request->job, request->json)
+                     : NOT_A_JOB;
+    if (status == NOT_A_JOB && needs_job)
+        return cli_fail("--balance, --network and --early-collectives need the traces of two or more ranks whose "
+                        "collectives match. See what was matched: ccshim report FOLDER");
+    return status;
+}
+
+static int answer_for_each_gpu(Request *request, const Paths *paths)
+{
+    Input input;
+    int status = input_load_paths(&input, paths, &request->selection);
+    for (size_t i = 0; i < request->count; i++)
+        if (change_can_honour_data(request->wishes[i].change.kind))
+            request->wishes[i].change.flow = input.report.flow;
+    status = status ? status : answer(request, &input.report);
+    input_free(&input);
+    return status;
+}
+
 static int whatif(int argc, char **argv)
 {
     static const struct option others[] = {{"json", no_argument, NULL, OPTION_JSON},
                                            {"html", required_argument, NULL, OPTION_HTML},
                                            {"output", required_argument, NULL, 'o'},
+                                           {"balance", no_argument, NULL, OPTION_BALANCE},
+                                           {"network", required_argument, NULL, OPTION_NETWORK},
+                                           {"early-collectives", no_argument, NULL, OPTION_EARLY},
                                            {"kernel", required_argument, NULL, OPTION_KERNEL},
                                            {"call", required_argument, NULL, OPTION_CALL},
                                            {"stream", required_argument, NULL, OPTION_STREAM},
@@ -158,14 +214,11 @@ static int whatif(int argc, char **argv)
         return EXIT_BAD_INPUT;
     request.selection.skips_room = !request.page;
 
-    Input input;
-    int status = input_load(&input, argv + optind, (size_t)(argc - optind), &request.selection);
-
-    for (size_t i = 0; i < request.count; i++)
-        if (change_can_honour_data(request.wishes[i].change.kind))
-            request.wishes[i].change.flow = input.report.flow;
-    status = status ? status : answer(&request, &input.report);
-    input_free(&input);
+    Paths paths = {0};
+    int status = paths_add_traces(&paths, argv + optind, (size_t)(argc - optind), NULL);
+    status = status ? status : answer_for_job(&request, &paths);
+    status = status == NOT_A_JOB ? answer_for_each_gpu(&request, &paths) : status;
+    paths_free(&paths);
     return status;
 }
 
@@ -206,6 +259,10 @@ const Verb whatif_verb = {
     "  --launch-first    issue work before what it waited behind\n"
     "  --untimed-events  create events without timing\n"
     "  --sms N           give a green context N SMs\n"
+    "For the traces of several ranks, which are replayed together:\n"
+    "  --balance         make the late ranks as quick as the median one\n"
+    "  --network FACTOR  move data that many times as fast\n"
+    "  --early-collectives  start each collective as soon as its input is ready\n"
     "Limits, each for the change before it:\n"
     "  --kernel NAMES    parts of kernels' names, with commas between\n"
     "  --call NAMES      parts of calls' names\n"

@@ -5,11 +5,11 @@
 #include <math.h>
 
 enum {
-    PROBES = 64,      /* pairs by which a shift is judged */
-    LEAST_PAIRS = 8,  /* for a shift to be believed, unless the ranks have fewer than twice as many calls */
+    PROBES = 64,       /* pairs by which a shift is judged */
+    LEAST_PAIRS = 8,   /* for a shift to be believed, unless the ranks have fewer than twice as many calls */
     SHIFTS_TRIED = 64, /* on either side of each guess */
-    BETTER = 3,       /* times: a shift that the clocks or the counts do not suggest must fit this much better */
-    RARE = 5          /* one pair in this many may contradict the match */
+    BETTER = 3,        /* times: a shift that the clocks or the counts do not suggest must fit this much better */
+    RARE = 5           /* one pair in this many may contradict the match */
 };
 #define CLOCK_BLUR (50 * MICROSECOND) /* between the ends of one collective's parts */
 #define MOST_DRIFT 1e-3               /* NTP slews by half of this at most */
@@ -44,7 +44,8 @@ static size_t find_pairs(Pairs *pairs, const Member *member, const Member *known
         if (other == known->calls.count || known->calls.items[other].key != number)
             continue;
         const SketchCall *a = call_at(member, i), *b = call_at(known, other);
-        unlike += !collective_has_peer(a->kind) && a->kind != CCT_COLLECTIVE_ALL_TO_ALL && (a->kind != b->kind || a->bytes != b->bytes);
+        unlike += !collective_has_peer(a->kind) && a->kind != CCT_COLLECTIVE_ALL_TO_ALL &&
+                  (a->kind != b->kind || a->bytes != b->bytes);
         ARRAY_ADD(*pairs, {time_at(member, i, &(Clock){0}), time_at(known, other, &known->rank->clock), a->kind});
     }
     return unlike;
@@ -142,14 +143,17 @@ static Clock find_clock(const Pairs *pairs, const Clock *of_host, Values *values
 {
     size_t half = pairs->count / 2;
     Clock steady = {pairs->items[half].own.end, offset_of(pairs->items, pairs->count, values), 0};
-    if (of_host && llabs(clock_apply(of_host, steady.pivot) - steady.pivot - steady.offset) <= shorter_duration(pairs, values) + CLOCK_BLUR)
+    if (of_host && llabs(clock_apply(of_host, steady.pivot) - steady.pivot - steady.offset) <=
+                       shorter_duration(pairs, values) + CLOCK_BLUR)
         return *of_host;
     if (pairs->count < LEAST_PAIRS)
         return steady;
     Time early = pairs->items[half / 2].own.end, late = pairs->items[half + half / 2].own.end;
     Clock drifting = {early, offset_of(pairs->items, half, values), 0};
-    drifting.drift = share_of(offset_of(pairs->items + half, pairs->count - half, values) - drifting.offset, late - early);
-    bool drifts = fabs(drifting.drift) < MOST_DRIFT && 2 * scatter_of(pairs, &drifting, values) < scatter_of(pairs, &steady, values);
+    drifting.drift =
+        share_of(offset_of(pairs->items + half, pairs->count - half, values) - drifting.offset, late - early);
+    bool drifts = fabs(drifting.drift) < MOST_DRIFT &&
+                  2 * scatter_of(pairs, &drifting, values) < scatter_of(pairs, &steady, values);
     return drifts ? drifting : steady;
 }
 
@@ -184,14 +188,18 @@ bool alignment_find(Member *member, const Member *known, const Clock *of_host)
     Pairs pairs = {0};
     Values values = {0};
     if (member->channel->is_inferred)
-        member->shift = find_shift(&pairs, member, known, rank->has_clock ? &rank->clock : of_host ? of_host : &(Clock){0});
+        member->shift = find_shift(&pairs, member, known,
+                                   rank->has_clock ? &rank->clock
+                                   : of_host       ? of_host
+                                                   : &(Clock){0});
     size_t unlike = find_pairs(&pairs, member, known, member->shift, 1), all = pairs.count;
     keep_mutual(&pairs);
     if (!pairs.count)
         find_pairs(&pairs, member, known, member->shift, 1);
     if (pairs.count) {
         Clock clock = rank->has_clock ? rank->clock : find_clock(&pairs, of_host, &values);
-        member->is_matched = !member->channel->is_inferred || (RARE * unlike <= all && is_plausible(&pairs, member, &clock, &values));
+        member->is_matched =
+            !member->channel->is_inferred || (RARE * unlike <= all && is_plausible(&pairs, member, &clock, &values));
         rank->clock = member->is_matched ? clock : rank->clock;
         rank->has_clock |= member->is_matched;
     }

@@ -1,4 +1,5 @@
-/* Lines up two ranks' calls on one channel, and their clocks. Both go by this: the parts of a collective end together. */
+/* Lines up two ranks' calls on one channel, and their clocks. Both go by this: the parts of a collective end together.
+ */
 #ifndef JOB_ALIGNMENT_H
 #define JOB_ALIGNMENT_H
 

@@ -79,7 +79,8 @@ static Text kernel_that_takes_longer(const Sketch *late, const Sketch *peer)
 
 static bool is_same_stall(const SketchStall *a, const SketchStall *b)
 {
-    return a->state == b->state && a->chore == b->chore && a->file == b->file && a->line == b->line && (a->state || a->name == b->name);
+    return a->state == b->state && a->chore == b->chore && a->file == b->file && a->line == b->line &&
+           (a->state || a->name == b->name);
 }
 
 /* The mean over a rank's steps. */
@@ -88,12 +89,15 @@ static double time_in_stall(const Web *web, const WebRank *rank, const SketchSta
     double sum = 0;
     FOR_EACH (step, rank->sketch->steps)
         for (size_t i = 0; i < STALLS_IN_STEP; i++)
-            if (step->stalls[i].stall != NONE && is_same_stall(&rank->sketch->stalls.items[step->stalls[i].stall], stall))
-                sum += web->steps.items[rank->first_step + (step - rank->sketch->steps.items)].weight * (double)step->stalls[i].ns;
+            if (step->stalls[i].stall != NONE &&
+                is_same_stall(&rank->sketch->stalls.items[step->stalls[i].stall], stall))
+                sum += web->steps.items[rank->first_step + (step - rank->sketch->steps.items)].weight *
+                       (double)step->stalls[i].ns;
     return sum;
 }
 
-/* The one that is longest in the late steps, beyond what it usually takes on a rank that is on time. NULL if none is. */
+/* The one that is longest in the late steps, beyond what it usually takes on a rank that is on time. NULL if none is.
+ */
 static const SketchStall *stall_to_blame(const Excess *excess, const Suspect *suspect, const WebRank *peer)
 {
     const Web *web = excess->web;
@@ -104,7 +108,8 @@ static const SketchStall *stall_to_blame(const Excess *excess, const Suspect *su
         const SketchStep *own = &sketch->steps.items[step];
         for (size_t i = 0; i < STALLS_IN_STEP && excess_in_step(excess, suspect, step); i++)
             if (own->stalls[i].stall != NONE)
-                times[own->stalls[i].stall] += web->steps.items[rank->first_step + step].weight * (double)own->stalls[i].ns;
+                times[own->stalls[i].stall] +=
+                    web->steps.items[rank->first_step + step].weight * (double)own->stalls[i].ns;
     }
     const SketchStall *best = NULL;
     for (size_t i = 0; i < sketch->stalls.count; i++) {
@@ -120,7 +125,10 @@ static LateRank describe(const Excess *excess, const Suspect *suspect)
 {
     const Web *web = excess->web;
     const WebRank *rank = &web->ranks.items[suspect->rank], *peer = find_peer(web, rank);
-    LateRank late = {.rank = rank->place, .late_by = (Time)((double)suspect->cost / suspect->share), .cost = suspect->cost, .step_share = lesser(1, suspect->share)};
+    LateRank late = {.rank = rank->place,
+                     .late_by = (Time)((double)suspect->cost / suspect->share),
+                     .cost = suspect->cost,
+                     .step_share = lesser(1, suspect->share)};
     if (suspect->side == SIDE_GPU) {
         late.reason = suspect->does_more || rank->sharers > 1 ? LATE_MORE_WORK : LATE_SLOWER_KERNELS;
         late.name = kernel_that_takes_longer(rank->sketch, peer->sketch);

@@ -13,7 +13,8 @@ static void add_up(Web *web, const WebRank *rank, bool *meets)
         time_add(&steps[own->step].waiting, node->joined - node->start);
         time_add(&steps[own->step].moving, node->end - node->joined);
         /* What it computes beside a collective hides the wait first. */
-        time_add(&steps[own->step].hidden, max_of(0, (Time)(own->hidden * (double)(node->end - node->start)) - (node->joined - node->start)));
+        time_add(&steps[own->step].hidden,
+                 max_of(0, (Time)(own->hidden * (double)(node->end - node->start)) - (node->joined - node->start)));
         for (Index call = node->first_call; call < node[1].first_call; call++)
             *meets |= web->calls[call].meeting != NONE;
     }
@@ -55,9 +56,10 @@ static void place_steps(Web *web, const WebRank *rank, const Intervals *columns,
         if (!counts(web, rank, i, is_strict))
             continue;
         Interval time = columns_time(web, rank, i);
-        while (next < columns->count && (columns->items[next].end <= time.start ||
-                                         (next + 1 < columns->count && shared_time(columns->items[next + 1], time) >
-                                                                           2 * max_of(0, shared_time(columns->items[next], time)))))
+        while (next < columns->count &&
+               (columns->items[next].end <= time.start ||
+                (next + 1 < columns->count &&
+                 shared_time(columns->items[next + 1], time) > 2 * max_of(0, shared_time(columns->items[next], time)))))
             next++;
         if (next < columns->count && 4 * shared_time(columns->items[next], time) > time.end - time.start)
             web->steps.items[rank->first_step + i].column = (Index)next++;
@@ -77,10 +79,12 @@ static bool weigh(Web *web, const WebRank *rank)
         excess += sketch->steps.items[i].role == STEP_RARE ? (double)(steps[i].length - sketch->median_step) : 0;
     }
     double rare = excess > 0 ? (double)sketch->rare_excess / excess / (double)max_of(1, sketch->steady_steps) : 0;
-    rare = count[STEP_TYPICAL] > 0 ? lesser(rare, MOST_RARE / greater(1, count[STEP_RARE])) : 1 / greater(1, count[STEP_RARE]);
+    rare = count[STEP_TYPICAL] > 0 ? lesser(rare, MOST_RARE / greater(1, count[STEP_RARE]))
+                                   : 1 / greater(1, count[STEP_RARE]);
     for (Index i = 0; i < sketch->steps.count; i++)
         if (steps[i].column != NONE)
-            steps[i].weight = sketch->steps.items[i].role == STEP_RARE ? rare : (1 - rare * count[STEP_RARE]) / count[STEP_TYPICAL];
+            steps[i].weight =
+                sketch->steps.items[i].role == STEP_RARE ? rare : (1 - rare * count[STEP_RARE]) / count[STEP_TYPICAL];
     return count[STEP_TYPICAL] + count[STEP_RARE] > 0;
 }
 
@@ -111,6 +115,8 @@ bool columns_find(Web *web)
     bool is_job = medians.count >= 2;
     web->median_step = values_take_median(&medians);
     web->across->has_steps = reference->sketch->has_steps;
+    web->across->all_steps = reference->sketch->all_steps;
+    web->across->steady_steps = reference->sketch->steady_steps;
     free(medians.items);
     free(columns.items);
     return is_job && web->median_step > 0;

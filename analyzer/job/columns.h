@@ -10,7 +10,8 @@ bool columns_find(Web *web);
 /* When a step of the rank, which is no anchor, lasted. */
 static inline Interval columns_time(const Web *web, const WebRank *rank, Index step)
 {
-    return (Interval){web->nodes.items[web_last_node(rank, step - 1)].end, web->nodes.items[web_last_node(rank, step)].end};
+    return (Interval){web->nodes.items[web_last_node(rank, step - 1)].end,
+                      web->nodes.items[web_last_node(rank, step)].end};
 }
 
 #endif

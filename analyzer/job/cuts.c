@@ -5,8 +5,8 @@
 enum {
     MOST_STEPS_WHOLE = 24, /* as many as the blocks and the slow steps below can come to */
     MOST_CALLS_WHOLE = 400,
-    MOST_BLOCKS = 3,    /* two ranks whose windows differ then still share one */
-    BLOCK_STEPS = 4,    /* after a lead-in. A pipeline's ranks may be a step apart, which costs the first and last */
+    MOST_BLOCKS = 3,       /* two ranks whose windows differ then still share one */
+    BLOCK_STEPS = 4,       /* after a lead-in. A pipeline's ranks may be a step apart, which costs the first and last */
     LONGEST_PERIOD = 2048, /* calls */
     LEAST_PART = 16        /* calls, in a long run that has no steps */
 };
@@ -46,11 +46,13 @@ static int64_t count_in_step(const RankCalls *calls, const Indices *own, const S
 /* After how many calls their kinds and sizes repeat, in the second half; or 1. */
 static int64_t find_period(const RankCalls *calls, const Indices *own)
 {
-    size_t half = own->count / 2, end = (size_t)min_of((int64_t)(own->count - own->count / 8), (int64_t)half + 2L * LONGEST_PERIOD);
+    size_t half = own->count / 2,
+           end = (size_t)min_of((int64_t)(own->count - own->count / 8), (int64_t)half + 2L * LONGEST_PERIOD);
     for (size_t period = 1; period <= half && period <= LONGEST_PERIOD; period++) {
         size_t i = half;
         for (; i < end; i++) {
-            const SketchCall *a = &calls->all.items[own->items[i]].call, *b = &calls->all.items[own->items[i - period]].call;
+            const SketchCall *a = &calls->all.items[own->items[i]].call,
+                             *b = &calls->all.items[own->items[i - period]].call;
             if (a->kind != b->kind || a->bytes != b->bytes)
                 break;
         }
@@ -160,7 +162,8 @@ static void keep_blocks(uint8_t *roles, const Candidates *all, const Indices *st
                 keep_timed(roles, all, each, is_slow(&steps[each], median) ? STEP_RARE : STEP_TYPICAL);
             wanted_slow = ++blocks < MOST_BLOCKS;
         }
-        if (wanted_slow && is_slow(&steps[step], median) && 4 * (steps[step].length - median) > slowest->length - median) {
+        if (wanted_slow && is_slow(&steps[step], median) &&
+            4 * (steps[step].length - median) > slowest->length - median) {
             keep_rare(roles, all, step);
             wanted_slow = 0;
         }

@@ -4,11 +4,11 @@
 
 #include <math.h>
 
-#define ALWAYS_LATE 0.04    /* of a step, in the median one: healthy GPUs of one kind differ by less */
-#define SOMETIMES_LATE 0.1  /* of a step, in any one */
-#define SIGMAS 6.0          /* of the noise: no step of a million strays so far by chance */
-#define MORE_WORK 1.02      /* times the operations or threads, which do not vary by chance */
-#define OTHER_STEPS 1.5     /* times the job's median step: the rank has cut the run differently */
+#define ALWAYS_LATE 0.04          /* of a step, in the median one: healthy GPUs of one kind differ by less */
+#define SOMETIMES_LATE 0.1        /* of a step, in any one */
+#define SIGMAS 6.0                /* of the noise: no step of a million strays so far by chance */
+#define MORE_WORK 1.02            /* times the operations or threads, which do not vary by chance */
+#define OTHER_STEPS 1.5           /* times the job's median step: the rank has cut the run differently */
 #define TURN (2500 * MICROSECOND) /* that a context has the GPU for */
 enum {
     LEAST_CROWD = 8 /* ranks, for their spread to mean anything */
@@ -24,10 +24,14 @@ static double scale_of(const Web *web, const WebRank *rank)
 static Norm norm_of_step(const Web *web, const WebRank *rank, Index step)
 {
     const SketchStep *own = &rank->sketch->steps.items[step];
-    Norm norm = {{own->own[OWN_KERNELS], own->own[OWN_STALLS] + own->own[OWN_LAUNCHING]}, own->own[OWN_STALLS], own->ops, own->threads,
+    Norm norm = {{own->own[OWN_KERNELS], own->own[OWN_STALLS] + own->own[OWN_LAUNCHING]},
+                 own->own[OWN_STALLS],
+                 own->ops,
+                 own->threads,
                  web->steps.items[rank->first_step + step].waiting};
     double scale = scale_of(web, rank);
-    int64_t *figures[] = {&norm.own[SIDE_GPU], &norm.own[SIDE_HOST], &norm.stalls, &norm.ops, &norm.threads, &norm.most_waiting};
+    int64_t *figures[] = {&norm.own[SIDE_GPU], &norm.own[SIDE_HOST], &norm.stalls,
+                          &norm.ops,           &norm.threads,        &norm.most_waiting};
     for (size_t i = 0; scale != 1 && i < COUNT_OF(figures); i++)
         *figures[i] = (int64_t)lesser(scale * (double)*figures[i], (double)UINT32_MAX * MILLISECOND);
     return norm;
@@ -75,7 +79,8 @@ static const Norm *norm_for(const Excess *excess, const WebRank *rank, Index ste
 
 static bool does_more(const Norm *own, const Norm *usual)
 {
-    return (double)own->ops > MORE_WORK * (double)usual->ops || (double)own->threads > MORE_WORK * (double)usual->threads;
+    return (double)own->ops > MORE_WORK * (double)usual->ops ||
+           (double)own->threads > MORE_WORK * (double)usual->threads;
 }
 
 /* On a shared GPU, the same kernels take longer on whichever rank loses its turn in the middle of them. */
@@ -84,7 +89,8 @@ static Time plain_excess(const Excess *excess, const WebRank *rank, Side side, I
     Norm own = norm_of_step(excess->web, rank, step);
     const Norm *usual = norm_for(excess, rank, step);
     Time more = own.own[side] - usual->own[side];
-    bool may_be_turns = side == SIDE_GPU && rank->sharers > 1 && !does_more(&own, usual) && more < rank->sharers * TURN + usual->own[side] / 2;
+    bool may_be_turns = side == SIDE_GPU && rank->sharers > 1 && !does_more(&own, usual) &&
+                        more < rank->sharers * TURN + usual->own[side] / 2;
     return may_be_turns ? min_of(0, more) : more;
 }
 
@@ -106,7 +112,8 @@ void excess_relieve(const Excess *excess, const Suspect *suspect, Relief *relief
     const WebRank *rank = &excess->web->ranks.items[suspect->rank];
     for (Index i = 0; i < rank->sketch->steps.count; i++) {
         Norm own = norm_of_step(excess->web, rank, i);
-        Time more = is_relieved ? excess_in_step(excess, suspect, i) : 0, stalls = min_of(more, excess_of_stalls(excess, suspect, i));
+        Time more = is_relieved ? excess_in_step(excess, suspect, i) : 0,
+             stalls = min_of(more, excess_of_stalls(excess, suspect, i));
         float *of = relief[rank->first_step + i].of;
         if (suspect->side == SIDE_GPU) {
             of[OWN_KERNELS] = (float)share_of(more, own.own[SIDE_GPU]);
@@ -174,8 +181,9 @@ static void weigh_suspect(Excess *excess, Suspect suspect)
             continue;
         Norm own = norm_of_step(web, rank, i);
         const Norm *usual = norm_for(excess, rank, i);
-        Time most_waiting = max_of(usual->most_waiting, max_of(usual[-(step->column > 0)].most_waiting,
-                                                               usual[step->column + 1 < web->across->steps.count].most_waiting));
+        Time most_waiting =
+            max_of(usual->most_waiting, max_of(usual[-(step->column > 0)].most_waiting,
+                                               usual[step->column + 1 < web->across->steps.count].most_waiting));
         cost += step->weight * (double)more;
         waits_less += step->weight * (double)(most_waiting - own.most_waiting);
         with_more += does_more(&own, usual) ? step->weight * (double)more : 0;
@@ -191,7 +199,9 @@ static void weigh_suspect(Excess *excess, Suspect suspect)
 static int compare_suspects(const void *left, const void *right)
 {
     const Suspect *a = left, *b = right;
-    return a->cost != b->cost ? compare(b->cost, a->cost) : a->rank != b->rank ? compare(a->rank, b->rank) : compare(a->side, b->side);
+    return a->cost != b->cost   ? compare(b->cost, a->cost)
+           : a->rank != b->rank ? compare(a->rank, b->rank)
+                                : compare(a->side, b->side);
 }
 
 Excess excess_find(const Web *web)
@@ -204,7 +214,9 @@ Excess excess_find(const Web *web)
         always = greater(always, greater(ALWAYS_LATE * step, 2 * noise / sqrt((double)web->across->steps.count + 3)));
         Time sometimes = (Time)greater(1, greater(SOMETIMES_LATE * step, noise));
         for (Index rank = 0; rank < web->ranks.count; rank++)
-            weigh_suspect(&excess, (Suspect){.rank = rank, .side = side, .least = (double)habits[rank] >= always ? 1 : sometimes});
+            weigh_suspect(
+                &excess,
+                (Suspect){.rank = rank, .side = side, .least = (double)habits[rank] >= always ? 1 : sometimes});
         free(habits);
     }
     if (excess.suspects.count)

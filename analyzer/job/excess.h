@@ -22,10 +22,10 @@ typedef struct {
 typedef struct {
     Index rank; /* of the web */
     Side side;
-    Time least;  /* excess, in a step in which it is late */
-    Time cost;   /* mean excess, over all steps */
-    Time worst;  /* in one */
-    double share; /* of the steps */
+    Time least;     /* excess, in a step in which it is late */
+    Time cost;      /* mean excess, over all steps */
+    Time worst;     /* in one */
+    double share;   /* of the steps */
     bool does_more; /* it launches more work in those */
 } Suspect;
 

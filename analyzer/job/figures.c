@@ -17,7 +17,8 @@ static void measure_ranks(const Web *web)
             const WebStep *step = &web->steps.items[rank->first_step + i];
             if (step->column == NONE)
                 continue;
-            across->cells[rank->place * across->steps.count + step->column] = (StepCell){columns_time(web, rank, i), step->waiting, 0};
+            across->cells[rank->place * across->steps.count + step->column] =
+                (StepCell){columns_time(web, rank, i), step->waiting, 0};
             own->waiting += (Time)(step->weight * (double)step->waiting);
             own->moving += (Time)(step->weight * (double)step->moving);
             hidden += step->weight * (double)step->hidden;
@@ -70,7 +71,9 @@ static Index size_of(const Web *web, const Meeting *meeting, Index index)
     Index node = web->part_nodes.items[meeting->first_part], size = meeting->end_part - meeting->first_part;
     const WebNode *own = &web->nodes.items[node];
     for (Index call = own->first_call; call < own[1].first_call && meeting->kind != CCT_COLLECTIVE_SEND; call++) {
-        Index known = web->ranks.items[own->rank].sketch->channels.items[calls_of(web, node)[call - own->first_call].channel].size;
+        Index known = web->ranks.items[own->rank]
+                          .sketch->channels.items[calls_of(web, node)[call - own->first_call].channel]
+                          .size;
         if (web->calls[call].meeting == index && known != NONE)
             return (Index)max_of(size, known);
     }
@@ -88,7 +91,8 @@ static void add_to_traffic(const Web *web, const Meeting *meeting, Traffic *traf
         traffic->parts++;
         traffic->waiting += (double)waiting;
         traffic->moving += (double)moving;
-        traffic->hidden += greater(0, web_sketch_node(web, index)->hidden * (double)(waiting + moving) - (double)waiting);
+        traffic->hidden +=
+            greater(0, web_sketch_node(web, index)->hidden * (double)(waiting + moving) - (double)waiting);
         if (moving > longest) {
             longest = moving;
             calls = meeting->kind == CCT_COLLECTIVE_SEND ? 1 : node[1].first_call - node->first_call;
@@ -130,7 +134,8 @@ static void measure_traffic(const Web *web)
         row->waiting = (Time)(traffic->waiting / traffic->parts);
         row->moving = (Time)(traffic->moving / traffic->parts);
         row->hidden_share = lesser(1, traffic->hidden / greater(1, traffic->moving));
-        row->bus_bandwidth = traffic->sending > 0 ? traffic->bytes * bus_factor(row->kind, row->ranks) * SECOND / traffic->sending : 0;
+        row->bus_bandwidth =
+            traffic->sending > 0 ? traffic->bytes * bus_factor(row->kind, row->ranks) * SECOND / traffic->sending : 0;
         ARRAY_ADD(across->traffic, *row);
     }
     if (across->traffic.count)
@@ -162,7 +167,8 @@ static Time walk_back(const Web *web, Index node, Time until)
     for (size_t left = web->nodes.count; now > until && left; left--) {
         const WebNode *own = &web->nodes.items[node];
         if (own->awaited != NONE && own->joined < now)
-            ARRAY_ADD(across->path, {{max_of(own->joined, until), now}, web->ranks.items[own->rank].place, own->awaited, {0}});
+            ARRAY_ADD(across->path,
+                      {{max_of(own->joined, until), now}, web->ranks.items[own->rank].place, own->awaited, {0}});
         if (own->awaited != NONE) {
             now = min_of(now, own->joined);
             node = web->part_nodes.items[across->meetings.items[own->awaited].last];

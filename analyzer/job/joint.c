@@ -51,7 +51,8 @@ static Spur follow_lag(const Joint *joint, Index node, const SketchLag *lag, Tim
     if (joint->trial.relief) {
         const Relief *relief = &joint->trial.relief[web_step_of(web, node)];
         for (OwnKind kind = 0; kind < OWN_KINDS; kind++)
-            relieved += relief[0].of[kind] * lag->own[0][kind] + (web_sketch_node(web, node)->step ? relief[-1].of[kind] * lag->own[1][kind] : 0);
+            relieved += relief[0].of[kind] * lag->own[0][kind] +
+                        (web_sketch_node(web, node)->step ? relief[-1].of[kind] * lag->own[1][kind] : 0);
     }
     return (Spur){joint->nodes + from, max_of(min_of(0, lag->lag), lag->lag - (Time)relieved - advance)};
 }
@@ -78,7 +79,10 @@ static bool spur_of_end(const Joint *joint, Index node, Index which, Spur *spur)
         return false;
     const WebCall *call = which ? &joint->web->calls[own->first_call + which - 1] : NULL;
     double speed = joint->trial.network > 0 ? joint->trial.network : 1;
-    *spur = (Spur){!call ? node : call->awaits ? 2 * joint->nodes + call->meeting : NONE, (Time)((double)(own->end - own->joined) / speed)};
+    *spur = (Spur){!call          ? node
+                   : call->awaits ? 2 * joint->nodes + call->meeting
+                                  : NONE,
+                   (Time)((double)(own->end - own->joined) / speed)};
     return true;
 }
 
@@ -148,7 +152,8 @@ static Index find_run(Joint *joint, const WebRank *rank, Index head, Time last_e
     for (; compute > 0 && end < rank->first_node + rank->sketch->nodes.count; end++) {
         if (web_sketch_node(joint->web, end)->is_mark)
             continue;
-        if (end > last + 2 || !can_start_early(joint, rank, end) || (double)(nodes[end].start - nodes[last].end) > BACK_TO_BACK * (double)compute)
+        if (end > last + 2 || !can_start_early(joint, rank, end) ||
+            (double)(nodes[end].start - nodes[last].end) > BACK_TO_BACK * (double)compute)
             break;
         time_add(&left, nodes[end].end - nodes[end].joined);
         last = end;
@@ -185,7 +190,8 @@ static Time mean_step(const Web *web, const Time *ends)
     FOR_EACH (rank, web->ranks) {
         for (Index i = 1; i < rank->sketch->steps.count; i++) {
             const WebStep *step = &web->steps.items[rank->first_step + i];
-            sum += step->weight * (double)(ends ? ends[web_last_node(rank, i)] - ends[web_last_node(rank, i - 1)] : step->length);
+            sum += step->weight *
+                   (double)(ends ? ends[web_last_node(rank, i)] - ends[web_last_node(rank, i - 1)] : step->length);
             weights += step->weight;
         }
     }

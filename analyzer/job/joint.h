@@ -18,7 +18,8 @@ typedef struct {
     bool starts_early;
 } Trial;
 
-#define EARLY_SHARE (2.0 / 3) /* of the compute before a run of collectives makes their inputs, as a backward pass does */
+#define EARLY_SHARE \
+    (2.0 / 3) /* of the compute before a run of collectives makes their inputs, as a backward pass does */
 
 /* The mean step. */
 Time joint_replay(const Web *web, Trial trial);

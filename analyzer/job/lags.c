@@ -16,9 +16,9 @@ typedef struct {
     const Network *network;
     const Trace *trace;
     const NodePlaces *places;
-    Paths **reaching;    /* for each of the network's nodes, from its first link until it is passed */
-    Time *ready;         /* the same: when its last link fired */
-    Paths *kept;         /* for each of the sketch's */
+    Paths **reaching;     /* for each of the network's nodes, from its first link until it is passed */
+    Time *ready;          /* the same: when its last link fired */
+    Paths *kept;          /* for each of the sketch's */
     Time *ends, *soonest; /* the same: in this replay, and if communication took no time */
 } Reducer;
 
@@ -120,7 +120,8 @@ static void keep_node(Reducer *reducer, Index node, Paths paths, Time end)
     reducer->ends[node] = end - reducer->trace->origin;
     reducer->soonest[node] = kept->count ? 0 : reducer->ends[node];
     for (const SketchLag *path = kept->from; path < kept->from + kept->count; path++)
-        reducer->soonest[node] = min_of(max_of(reducer->soonest[node], reducer->soonest[path->from] + path->lag), NEVER);
+        reducer->soonest[node] =
+            min_of(max_of(reducer->soonest[node], reducer->soonest[path->from] + path->lag), NEVER);
 }
 
 static Index call_of_node(const Reducer *reducer, Index node)
@@ -146,7 +147,9 @@ static void pass_node(Reducer *reducer, Index node, Paths ports[PORT_END + 1], T
     const Trace *trace = reducer->trace;
     const NodePlaces *places = reducer->places;
     const Op *op = node < trace->ops.count ? trace_op(trace, node) : NULL;
-    Index call = call_of_node(reducer, node), own = op ? places->of_op[node] : call == NONE ? NONE : places->of_call[call];
+    Index call = call_of_node(reducer, node), own = op             ? places->of_op[node]
+                                                    : call == NONE ? NONE
+                                                                   : places->of_call[call];
     Paths paths = reducer->reaching[node] ? *reducer->reaching[node] : (Paths){0};
     Interval time = op ? reducer->replay->times[node]
                        : (Interval){reducer->replay->moments[node].time, reducer->replay->moments[node].time};
@@ -162,7 +165,8 @@ static void pass_node(Reducer *reducer, Index node, Paths ports[PORT_END + 1], T
         keep_node(reducer, own, paths, time.end);
         paths = (Paths){.from = {{.from = own}}, .count = 1, .step = paths.step};
     } else {
-        lengthen(&paths, time.end - time.start, op && op_signature(trace, op)->is_communication ? OWN_KINDS : OWN_KERNELS);
+        lengthen(&paths, time.end - time.start,
+                 op && op_signature(trace, op)->is_communication ? OWN_KINDS : OWN_KERNELS);
     }
     ports[PORT_END] = paths;
 }
@@ -239,7 +243,8 @@ SketchLags lags_of_replay(Replay *replay, const NodePlaces *places)
     }
     for (size_t node = 0; node < count; node++)
         free(reducer.reaching[node]);
-    void *arrays[] = {(void *)reducer.reaching, reducer.ready, reducer.kept, reducer.ends, reducer.soonest, waits, reached.items};
+    void *arrays[] = {(void *)reducer.reaching, reducer.ready, reducer.kept, reducer.ends,
+                      reducer.soonest,          waits,         reached.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return lags;

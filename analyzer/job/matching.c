@@ -30,7 +30,8 @@ static void number_through(Web *web)
         for (Index node = 0, call = 0; node < sketch->nodes.count; node++) {
             while (call < sketch->calls.count && sketch->calls.items[call].node < node)
                 call++;
-            ARRAY_ADD(web->nodes, {.rank = (Index)(rank - web->ranks.items), .first_call = calls + call, .awaited = NONE});
+            ARRAY_ADD(web->nodes,
+                      {.rank = (Index)(rank - web->ranks.items), .first_call = calls + call, .awaited = NONE});
         }
         for (size_t i = 0; i < sketch->steps.count; i++)
             ARRAY_ADD(web->steps, {.column = NONE});
@@ -153,8 +154,11 @@ static void add_meeting(Web *web, const SketchChannel *channel, const Entry *ent
 {
     Across *across = web->across;
     bool is_spoilt = (double)count < QUORUM * (double)members;
-    Meeting meeting = {channel->communicator, (uint64_t)entries->number, call_of(entries)->bytes, call_of(entries)->kind, (Index)across->parts.count,
-                       (Index)(across->parts.count + count), (Index)across->parts.count, NONE, channel->is_inferred};
+    Meeting meeting = {channel->communicator,      (uint64_t)entries->number,
+                       call_of(entries)->bytes,    call_of(entries)->kind,
+                       (Index)across->parts.count, (Index)(across->parts.count + count),
+                       (Index)across->parts.count, NONE,
+                       channel->is_inferred};
     meeting.kind = collective_has_peer(meeting.kind) ? CCT_COLLECTIVE_SEND : meeting.kind;
     for (const Entry *entry = entries; entry < entries + count; entry++) {
         Index node = entry->rank->first_node + call_of(entry)->node;
@@ -186,8 +190,9 @@ static void find_waits(Web *web, const Entry *entries, size_t count)
         if (call->meeting == NONE)
             continue;
         CctCollectiveKind kind = call_of(entry)->kind;
-        call->awaits = kind_needs_all(kind) || kind == CCT_COLLECTIVE_RECEIVE ||
-                       web->nodes.items[entry->rank->first_node + call_of(entry)->node].end >= last_start(web, call->meeting);
+        call->awaits =
+            kind_needs_all(kind) || kind == CCT_COLLECTIVE_RECEIVE ||
+            web->nodes.items[entry->rank->first_node + call_of(entry)->node].end >= last_start(web, call->meeting);
         sends += kind == CCT_COLLECTIVE_SEND;
         early += kind == CCT_COLLECTIVE_SEND && !call->awaits;
     }
@@ -209,7 +214,8 @@ static void add_meetings(Web *web, const Channel *channel)
     FOR_EACH (member, channel->members) {
         members += member->is_matched;
         for (size_t i = 0; member->is_matched && i < member->calls.count; i++)
-            ARRAY_ADD(entries, {member->calls.items[i].key + member->shift, member->rank, member->calls.items[i].index});
+            ARRAY_ADD(entries,
+                      {member->calls.items[i].key + member->shift, member->rank, member->calls.items[i].index});
     }
     /* Order is all that says that these ranks meet, and it has failed for too many of them. */
     if (!channel->members.items[0].channel->communicator && 2 * members <= channel->members.count)

@@ -46,7 +46,8 @@ static SketchStep *step_at(const Measurer *measurer, Time issued, Time start)
 
 static bool is_own(const Measurer *measurer, const Op *op)
 {
-    return measurer->trace->streams.items[op->stream].process == measurer->process && op->gpu == measurer->model->sample->gpu;
+    return measurer->trace->streams.items[op->stream].process == measurer->process &&
+           op->gpu == measurer->model->sample->gpu;
 }
 
 static void name_kernels(Measurer *measurer, const KernelTimes *times)
@@ -108,7 +109,8 @@ static void measure_gpu(Measurer *measurer)
         Index node = measurer->places->of_op[op - trace->ops.items];
         Time duration = op->end - op->start;
         if (node != NONE)
-            measurer->sketch->nodes.items[node].hidden = (float)share_of(intervals_overlap(&computing, op->start, op->end), duration);
+            measurer->sketch->nodes.items[node].hidden =
+                (float)share_of(intervals_overlap(&computing, op->start, op->end), duration);
         if (node != NONE || !is_own(measurer, op) || op_signature(trace, op)->is_communication)
             continue;
         SketchStep *step = step_at(measurer, step_issue_time(trace, op), op->start);
@@ -134,9 +136,9 @@ static const Finding *finding_of_stall(const Measurer *measurer, const Stall *st
 {
     FOR_EACH (finding, *measurer->findings) {
         const Reason *reason = &finding->reason;
-        if (!finding->is_warm_up &&
-            (call ? reason->cause == CAUSE_SLOW_CALL && reason->call != NONE && measurer->whole->calls.items[reason->call].name == call
-                  : reason->cause == CAUSE_HOST_GAP && finding->stall == stall))
+        if (!finding->is_warm_up && (call ? reason->cause == CAUSE_SLOW_CALL && reason->call != NONE &&
+                                                measurer->whole->calls.items[reason->call].name == call
+                                          : reason->cause == CAUSE_HOST_GAP && finding->stall == stall))
             return finding;
     }
     return NULL;
@@ -150,7 +152,8 @@ static SketchStall describe_stall(const Measurer *measurer, const Stall *stall, 
     const Finding *finding = finding_of_stall(measurer, stall, is_call ? own->name : 0);
     const Site *place = site_has_place(trace, site) ? &trace->sites.items[site] : &(Site){0};
     Text name = is_call ? own->name : next == NONE ? 0 : op_signature(trace, trace_op(trace, next))->short_name;
-    return (SketchStall){.state = stall && stall->state ? strings_add(measurer->strings, host_state_name(stall->state)) : 0,
+    return (SketchStall){.state =
+                             stall && stall->state ? strings_add(measurer->strings, host_state_name(stall->state)) : 0,
                          .chore = stall && stall->chore ? strings_add(measurer->strings, chore_name(stall->chore)) : 0,
                          .name = copy_text(measurer, name),
                          .file = copy_text(measurer, place->file),
@@ -163,7 +166,10 @@ static void add_stall(Measurer *measurer, const Stall *stall, Index call, bool i
 {
     const Trace *trace = measurer->trace;
     Index next = measurer->model->calls[call].subject;
-    Text name = stall ? 0 : is_call ? trace->calls.items[call].name : next == NONE ? 0 : op_signature(trace, trace_op(trace, next))->short_name;
+    Text name = stall          ? 0
+                : is_call      ? trace->calls.items[call].name
+                : next == NONE ? 0
+                               : op_signature(trace, trace_op(trace, next))->short_name;
     Index *place = map_slot(&measurer->stalls, KEY((uintptr_t)stall, name, is_call));
     if (*place == NONE) {
         *place = (Index)measurer->sketch->stalls.count;
@@ -218,7 +224,9 @@ static void measure_host(Measurer *measurer)
         if (step && (is_slow || facts->reason.cause == CAUSE_LAUNCH_LATENCY))
             time_add(&step->own[is_slow ? OWN_STALLS : OWN_LAUNCHING], inside);
         if (step && gap > HOST_GAP)
-            add_stall(measurer, stalls ? stalls_longest(stalls, call->thread, earlier, (Interval){covered, call->start}) : NULL, i, false, gap);
+            add_stall(measurer,
+                      stalls ? stalls_longest(stalls, call->thread, earlier, (Interval){covered, call->start}) : NULL,
+                      i, false, gap);
         if (step && is_slow)
             add_stall(measurer, NULL, i, true, inside);
         covered = earlier == NONE ? call->end : max_of(covered, call->end);

@@ -5,7 +5,7 @@
 #include "replay/estimate.h"
 
 enum {
-    MOST_CURES = 6,         /* twice what a job's report shows, since the ranks order them differently */
+    MOST_CURES = 6, /* twice what a job's report shows, since the ranks order them differently */
     LEAST_CURES = 2,
     OPS_REPLAYED = 1000000 /* for cures beyond the least, in all: about a second */
 };
@@ -30,8 +30,9 @@ static Intervals host_times_of(const Cuts *cuts)
     return times;
 }
 
-static void add_step(Sketcher *sketcher, const RankCalls *calls, const Cut *cut, const Index *op_places)
+static void add_step(Sketcher *sketcher, const RankCalls *calls, const Cut *cut)
 {
+    const Index *op_places = sketcher->model->sample->places;
     Sketch *sketch = &sketcher->sketch;
     const Trace *trace = sketcher->model->trace;
     Index step = (Index)sketch->steps.count, last_op = calls->all.items[cut->last_call].op;
@@ -58,14 +59,12 @@ static void add_step(Sketcher *sketcher, const RankCalls *calls, const Cut *cut,
         ARRAY_LAST(sketch->steps)->stalls[i].stall = NONE;
 }
 
-/* Without `first` if the changes make work wait for itself. `matched` may be NULL. */
-static SketchLags replay_lags(const Sketcher *sketcher, const Change *changes, size_t count, Terms terms, uint32_t *matched)
+/* Without `first` if the changes make work wait for itself. */
+static SketchLags replay_lags(const Sketcher *sketcher, const Change *changes, size_t count, Terms terms)
 {
     Edits edits = edits_new(sketcher->model, changes, count);
     Replay replay = replay_run(sketcher->model, &edits, terms);
     SketchLags lags = replay.is_whole ? lags_of_replay(&replay, &sketcher->places) : (SketchLags){0};
-    if (matched && replay.is_whole)
-        *matched |= ~edits.unmatched;
     replay_free(&replay);
     edits_free(&edits);
     return lags;
@@ -79,13 +78,13 @@ static void add_cure(Sketcher *sketcher, Text name, SketchLags lags)
     }
 }
 
-static void add_cures(Sketcher *sketcher, const Trace *trace, const Findings *findings, Asked *asked)
+static void add_cures(Sketcher *sketcher, const Trace *trace, const Findings *findings, const Asked *asked)
 {
     Strings *strings = &sketcher->strings;
-    add_cure(sketcher, strings_add(strings, CURE_NAME_TRACED), replay_lags(sketcher, NULL, 0, (Terms){0}, NULL));
+    add_cure(sketcher, strings_add(strings, CURE_NAME_TRACED), replay_lags(sketcher, NULL, 0, (Terms){0}));
     if (asked) {
         add_cure(sketcher, strings_add(strings, CURE_NAME_ASKED),
-                 replay_lags(sketcher, asked->changes, asked->count, UNTRACED, &asked->matched));
+                 replay_lags(sketcher, asked->changes, asked->count, UNTRACED));
         return;
     }
     int64_t left = min_of(MOST_CURES, LEAST_CURES + OPS_REPLAYED / (int64_t)sketcher->model->trace->ops.count);
@@ -95,7 +94,7 @@ static void add_cures(Sketcher *sketcher, const Trace *trace, const Findings *fi
         Text name = strings_take(strings, own_cure_name(trace, finding));
         if (sketch_find_cure(&sketcher->sketch, name))
             continue;
-        add_cure(sketcher, name, replay_lags(sketcher, finding->cure.changes, finding->cure.count, UNTRACED, NULL));
+        add_cure(sketcher, name, replay_lags(sketcher, finding->cure.changes, finding->cure.count, UNTRACED));
         left--;
     }
 }
@@ -114,15 +113,13 @@ static void draw_steps(Sketcher *sketcher, const Facts *facts, const RankCalls *
 {
     const Cuts *cuts = sketcher->places.cuts;
     Intervals times = host_times_of(cuts);
-    Index *op_places;
-    sketcher->model = model_new(sample_of_times(facts->selected, facts->roles, gpu, &times, &op_places), false);
+    sketcher->model = model_new(sample_of_times(facts->selected, facts->roles, gpu, &times), false);
     sketcher->places.of_op = memory_new_indices(sketcher->model->trace->ops.count);
     sketcher->places.of_call = memory_new_indices(sketcher->model->trace->calls.count);
     FOR_EACH (cut, *cuts)
-        add_step(sketcher, calls, cut, op_places);
+        add_step(sketcher, calls, cut);
     FOR_EACH (channel, calls->channels)
         ARRAY_ADD(sketcher->sketch.channels, *channel);
-    free(op_places);
     free(times.items);
 }
 
@@ -142,7 +139,7 @@ static void sketcher_free(Sketcher *sketcher)
     sketch_free(&sketcher->sketch);
 }
 
-PackedSketches sketches_draw(const Facts *facts, const Findings *findings, const RankFigures *ranks, Asked *asked)
+PackedSketches sketches_draw(const Facts *facts, const Findings *findings, const RankFigures *ranks, const Asked *asked)
 {
     PackedSketches sketches = {0};
     for (Index process = 0; process < facts->trace->processes.count; process++) {
@@ -157,10 +154,11 @@ PackedSketches sketches_draw(const Facts *facts, const Findings *findings, const
             cuts = cuts_choose(facts->selected, gpu, &calls, &sketcher.sketch);
         if (cuts.count) {
             draw_steps(&sketcher, facts, &calls, gpu);
-            sketcher.sketch.lags = replay_lags(&sketcher, NULL, 0, UNTRACED, NULL);
+            sketcher.sketch.lags = replay_lags(&sketcher, NULL, 0, UNTRACED);
         }
         if (sketcher.sketch.lags.first) {
-            own_time_measure(&sketcher.sketch, &sketcher.strings, sketcher.model, &sketcher.places, facts->trace, findings, process);
+            own_time_measure(&sketcher.sketch, &sketcher.strings, sketcher.model, &sketcher.places, facts->trace,
+                             findings, process);
             add_cures(&sketcher, facts->trace, findings, asked);
             sketch_pack(&sketcher.sketch, sketcher.cured.items);
             ARRAY_ADD(sketches, {sketcher.sketch.packed, sketcher.strings});

@@ -17,11 +17,11 @@ typedef ARRAY(PackedSketch) PackedSketches;
 typedef struct {
     const Change *changes;
     size_t count;
-    uint32_t matched; /* bit n is set once change n has reached something */
 } Asked;
 
 /* `asked` may be NULL. */
-PackedSketches sketches_draw(const Facts *facts, const Findings *findings, const RankFigures *ranks, Asked *asked);
+PackedSketches sketches_draw(const Facts *facts, const Findings *findings, const RankFigures *ranks,
+                             const Asked *asked);
 void sketches_free(PackedSketches *sketches);
 
 #endif

@@ -17,7 +17,9 @@ static void gather_ranks(Web *web, const Job *job)
     FOR_EACH (rank, job->ranks) {
         Index *sketch = map_slot(&sketches, KEY(rank->identity));
         if (*sketch != NONE)
-            ARRAY_ADD(web->ranks, {.sketch = &job->sketches.items[*sketch], .place = (Index)(rank - job->ranks.items), .host = rank->host});
+            ARRAY_ADD(web->ranks, {.sketch = &job->sketches.items[*sketch],
+                                   .place = (Index)(rank - job->ranks.items),
+                                   .host = rank->host});
         *sketch = NONE;
     }
     map_free(&sketches);
@@ -72,7 +74,8 @@ Together together_new(Job *job)
 void together_free(Together *together)
 {
     Web *web = &together->web;
-    void *arrays[] = {web->ranks.items, web->nodes.items, web->calls, web->steps.items, web->part_nodes.items, together->balance};
+    void *arrays[] = {web->ranks.items, web->nodes.items,      web->calls,
+                      web->steps.items, web->part_nodes.items, together->balance};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
 }

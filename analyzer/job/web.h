@@ -35,8 +35,8 @@ typedef struct {
 
 typedef struct {
     Time length, waiting, moving, hidden;
-    double weight; /* its share among the rank's steps; 0 if it does not count */
-    Index column;  /* the job's step, or NONE */
+    double weight;  /* its share among the rank's steps; 0 if it does not count */
+    Index column;   /* the job's step, or NONE */
     bool is_spoilt; /* a rank that it meets has left that part of the run out */
 } WebStep;
 

@@ -70,13 +70,21 @@ static void add_device_as_rank(Job *job, const cJSON *device)
     cJSON_Delete(rank);
 }
 
+/* A merged finding has the job's share under the usual key. */
+static double share_in(const cJSON *finding, const char *merged_key, const char *key)
+{
+    const cJSON *share = member(finding, member(finding, merged_key) ? merged_key : key);
+    return cJSON_IsNumber(share) ? lesser(1, greater(0, share->valuedouble)) : 0;
+}
+
 static void add_finding(Job *job, const cJSON *finding)
 {
-    const cJSON *site = member(finding, "site"), *share = member(finding, "gain_share");
+    const cJSON *site = member(finding, "site");
     const char *basis = cJSON_GetStringValue(member(finding, "basis"));
     Time gain = integer_or(finding, "gain_ns", 0);
     ARRAY_ADD(job->findings, {.key = text_of(job, member(finding, "key")),
-                              .best_share = cJSON_IsNumber(share) ? lesser(1, greater(0, share->valuedouble)) : 0,
+                              .best_share = share_in(finding, "rank_gain_share", "gain_share"),
+                              .sure_share = share_in(finding, "rank_sure_gain_share", "sure_gain_share"),
                               .is_guessed = basis && strcmp(basis, "guessed") == 0,
                               .cause = text_of(job, member(finding, "cause")),
                               .detail = text_of(job, member(finding, "detail")),
@@ -97,6 +105,33 @@ static void add_finding(Job *job, const cJSON *finding)
                               .device = member(finding, "gpus") ? -1 : integer_or(finding, "device", 0)});
 }
 
+/* One that cannot be read costs its rank only the matching. */
+static void add_sketch(Job *job, const cJSON *object)
+{
+    const char *packed = cJSON_GetStringValue(member(object, "packed"));
+    Sketch sketch = {.packed = memory_printf("%s", packed ? packed : "")};
+    const cJSON *text;
+    cJSON_ArrayForEach (text, member(object, "texts"))
+        ARRAY_ADD(sketch.texts, text_of(job, text));
+    bool is_known = integer_or(object, "version", 0) == SKETCH_VERSION;
+    if (is_known && sketch_unpack(&sketch)) {
+        ARRAY_ADD(job->sketches, sketch);
+        return;
+    }
+    char *warning = memory_printf("left out the collectives of process %s: their summary is %s",
+                                  job_text(job, sketch.texts.count ? sketch.texts.items[0] : 0),
+                                  is_known ? "damaged" : "of another version of ccshim");
+    ARRAY_ADD(job->warnings, strings_take(&job->strings, warning));
+    job->incomplete = true;
+    sketch_free(&sketch);
+}
+
+static bool has_cause(const cJSON *finding, const char *name)
+{
+    const char *cause = cJSON_GetStringValue(member(finding, "cause"));
+    return cause && strcmp(cause, name) == 0;
+}
+
 static char *refuse(Job *job, const cJSON *report)
 {
     if (!cJSON_IsArray(member(report, "devices")) || !cJSON_IsArray(member(report, "findings")))
@@ -112,6 +147,18 @@ static char *refuse(Job *job, const cJSON *report)
     return NULL;
 }
 
+static void add_findings(Job *job, const cJSON *report, ReportPart part)
+{
+    const cJSON *item;
+    cJSON_ArrayForEach (item, member(report, "findings"))
+        if (cJSON_IsObject(item) && !has_cause(item, "straggler") &&
+            (part != REPORT_SHARED || has_cause(item, "time_slice")))
+            add_finding(job, item);
+    cJSON_ArrayForEach (item, member(report, "sketches"))
+        add_sketch(job, item);
+    job->reports++;
+}
+
 static void add_report(Job *job, cJSON *report)
 {
     cJSON *item;
@@ -125,9 +172,6 @@ static void add_report(Job *job, cJSON *report)
         cJSON_DeleteItemFromObjectCaseSensitive(item, "stream_overlap_ns");
         ARRAY_ADD(job->devices, record_of(job, item));
     }
-    cJSON_ArrayForEach (item, member(report, "findings"))
-        if (cJSON_IsObject(item))
-            add_finding(job, item);
     cJSON_ArrayForEach (item, member(report, "stuck"))
         ARRAY_ADD(job->stuck, {text_of(job, member(item, "text")), record_of(job, item)});
     cJSON_ArrayForEach (item, member(report, "warnings"))
@@ -135,15 +179,16 @@ static void add_report(Job *job, cJSON *report)
     job->incomplete |= !cJSON_IsTrue(member(report, "complete"));
     job->work_missing |= cJSON_IsTrue(member(report, "work_missing"));
     time_add(&job->lost_records, integer_or(report, "lost_records", 0));
-    job->reports++;
 }
 
-char *reports_add_text(Job *job, const char *json, size_t size)
+char *reports_add_text(Job *job, const char *json, size_t size, ReportPart part)
 {
     cJSON *report = cJSON_ParseWithLength(json, size);
-    char *error = refuse(job, report);
-    if (!error)
+    char *error = part == REPORT_OWN ? NULL : refuse(job, report);
+    if (!error && part != REPORT_OWN)
         add_report(job, report);
+    if (!error)
+        add_findings(job, report, part);
     cJSON_Delete(report);
     return error;
 }
@@ -157,7 +202,7 @@ char *reports_add_file(Job *job, const Location *location)
     char *error = source.error            ? memory_printf("%s", source.error)
                   : source.damage         ? memory_printf("it is packed, and cut short or damaged (%s)", source.damage)
                   : !source_size(&source) ? memory_printf("the file is empty")
-                                          : reports_add_text(job, source.next, source_size(&source));
+                                          : reports_add_text(job, source.next, source_size(&source), REPORT_WHOLE);
     source_close(&source);
     return error;
 }

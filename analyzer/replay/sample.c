@@ -164,6 +164,29 @@ static void keep_stretches(Sample *sample, const Indices *by_issue, const Pieces
     }
 }
 
+/* Takes `places`. */
+static void keep_places(Sample *sample, const Selected *selected, Index *places)
+{
+    const Trace *trace = selected->trace;
+    sample->is_selected = memory_new(sample->trace.ops.count, sizeof(bool));
+    for (Index i = 0; i < trace->ops.count; i++)
+        if (selected->ops[i] && (!places || places[i] != NONE))
+            sample->is_selected[places ? places[i] : i] = true;
+    sample->places = places;
+    sample->origins = places ? memory_new(sample->trace.ops.count, sizeof(Index)) : NULL;
+    for (Index i = 0; places && i < trace->ops.count; i++)
+        if (places[i] != NONE)
+            sample->origins[places[i]] = i;
+}
+
+Sample *sample_of_times(const Selected *selected, const Roles *roles, Index gpu, const Intervals *times)
+{
+    Sample *sample = memory_new(1, sizeof *sample);
+    *sample = (Sample){.trace = *selected->trace, .gpu = gpu, .roles = *roles};
+    keep_places(sample, selected, take_excerpt(sample, selected->trace, roles, times));
+    return sample;
+}
+
 Sample *sample_new(const Schedule *schedule, const Selected *selected, const Roles *roles, Index gpu, bool wants_all)
 {
     const Trace *trace = schedule->trace;
@@ -185,15 +208,7 @@ Sample *sample_new(const Schedule *schedule, const Selected *selected, const Rol
         free(times.items);
     }
     keep_stretches(sample, by_issue, &pieces, places);
-    sample->is_selected = memory_new(sample->trace.ops.count, sizeof(bool));
-    for (Index i = 0; i < trace->ops.count; i++)
-        if (selected->ops[i] && (!places || places[i] != NONE))
-            sample->is_selected[places ? places[i] : i] = true;
-    sample->places = places;
-    sample->origins = places ? memory_new(sample->trace.ops.count, sizeof(Index)) : NULL;
-    for (Index i = 0; places && i < trace->ops.count; i++)
-        if (places[i] != NONE)
-            sample->origins[places[i]] = i;
+    keep_places(sample, selected, places);
     free(pieces.items);
     return sample;
 }

@@ -26,6 +26,9 @@ typedef struct {
 
 /* With `wants_all`, it is whole however long the trace. */
 Sample *sample_new(const Schedule *schedule, const Selected *selected, const Roles *roles, Index gpu, bool wants_all);
+
+/* The calls that began in these merged times of the host, and their work, with no stretches. */
+Sample *sample_of_times(const Selected *selected, const Roles *roles, Index gpu, const Intervals *times);
 void sample_free(Sample *sample);
 
 static inline Index sample_origin(const Sample *sample, Index op)

@@ -30,8 +30,10 @@ typedef struct {
     double step_share; /* of the steps in which it is late */
     Text state, chore; /* of a host gap, as a finding has them; either may be 0 */
     Text name;         /* the kernel that takes most longer, or the call or kernel that the gap is in or before */
+    bool is_in_call;   /* and not before it */
     Text file;
     int64_t line;
+    Text cure; /* that of the rank's own finding, as its sketch names it; or 0 */
     Text text; /* "rank 1 waits 30 ms for its batch at train.py:88" */
 } LateRank;
 
@@ -92,10 +94,11 @@ typedef enum {
 
 typedef struct {
     bool is_matched, is_inferred;
-    bool has_steps;           /* else its steps are only parts of the run */
-    bool takes_turns;         /* some of its ranks share a GPU */
-    Time step, replayed_step; /* means: as recorded, and in the unchanged replay */
-    Time untraced_step;       /* what gains are shares of */
+    bool has_steps;                  /* else its steps are only parts of the run */
+    bool takes_turns;                /* some of its ranks share a GPU */
+    int64_t all_steps, steady_steps; /* of the run */
+    Time step, replayed_step;        /* means: as recorded, and in the unchanged replay */
+    Time untraced_step;              /* what gains are shares of */
     double gains[JOB_CHANGES];
     double waiting_share, moving_share, hidden_share; /* the first two of a step, and the last of the second */
     Time slowed;                                      /* compute, in each step, by communication beside it */

@@ -68,11 +68,11 @@ static void code_text(Coder *coder, Text *text)
 }
 
 /* Each item takes a character or more, which bounds what a bad count can claim. */
-#define CODE_COUNT(array)                                                                  \
-    do {                                                                                   \
+#define CODE_COUNT(array)                                                                 \
+    do {                                                                                  \
         CODE((array).count, 0, coder->is_reading ? coder->end - coder->next : INT32_MAX); \
-        if (coder->is_reading)                                                             \
-            (array).items = memory_new((array).count, sizeof *(array).items);              \
+        if (coder->is_reading)                                                            \
+            (array).items = memory_new((array).count, sizeof *(array).items);             \
     } while (0)
 
 static void code_head(Coder *coder, Sketch *sketch)
@@ -120,7 +120,8 @@ static void code_nodes(Coder *coder, Sketch *sketch)
     FOR_EACH (node, sketch->nodes) {
         last = node->start = code_near(coder, node->start, last, first - LONGEST, first + LONGEST);
         node->end = node->start + code_near(coder, node->end - node->start, 0, 0, LONGEST);
-        int64_t hidden = code_near(coder, node->is_mark ? -1 : (int64_t)(node->hidden * HIDDEN_STEPS), 0, -1, HIDDEN_STEPS);
+        int64_t hidden =
+            code_near(coder, node->is_mark ? -1 : (int64_t)(node->hidden * HIDDEN_STEPS), 0, -1, HIDDEN_STEPS);
         node->is_mark = hidden < 0;
         node->hidden = (float)max_of(0, hidden) / HIDDEN_STEPS;
     }
@@ -133,7 +134,8 @@ static void code_steps(Coder *coder, Sketch *sketch)
     FOR_EACH (step, sketch->steps) {
         CODE(step->number, 0, INT32_MAX);
         CODE(step->role, 0, step == sketch->steps.items ? STEP_ANCHOR : STEP_ROLES - 1);
-        step->last_node = (Index)code_near(coder, step->last_node, next_node, next_node, (int64_t)sketch->nodes.count - 1);
+        step->last_node =
+            (Index)code_near(coder, step->last_node, next_node, next_node, (int64_t)sketch->nodes.count - 1);
         for (; !coder->is_bad && next_node <= step->last_node; next_node++)
             sketch->nodes.items[next_node].step = (Index)(step - sketch->steps.items);
         for (OwnKind kind = 0; kind < OWN_KINDS; kind++)
@@ -197,9 +199,10 @@ static SketchLags code_lags(Coder *coder, const SketchLags *given, const SketchL
     size_t nodes = coder->sketch->nodes.count;
     SketchLags read = {.first = given ? NULL : memory_new(nodes + 1, sizeof(Index))};
     for (Index node = 0; node < nodes && !coder->is_bad; node++) {
-        int64_t count = !given                                       ? 0
-                        : usual && has_same_lags(given, usual, node) ? -1
-                                                                     : (int64_t)given->first[node + 1] - given->first[node];
+        int64_t count = !given ? 0
+                        : usual && has_same_lags(given, usual, node)
+                            ? -1
+                            : (int64_t)given->first[node + 1] - given->first[node];
         CODE(count, usual ? -1 : 0, node);
         for (Index i = 0; i < count && !coder->is_bad; i++) {
             SketchLag lag = given ? given->all.items[given->first[node] + i] : (SketchLag){0};

@@ -3,7 +3,7 @@
 #define TRACE_SUMMARY_H
 
 #include "base/map.h"
-#include "trace/across.h"
+#include "trace/sketch.h"
 
 typedef struct {
     int64_t rank, pid, device; /* -1 where not known */
@@ -18,9 +18,13 @@ typedef struct {
     int64_t line, count, gpus;
     Time ns, gain, sure_gain, best_gain;
     double best_share; /* of the steady time; 0 in a report that has none */
+    double sure_share; /* the same, with every order kept */
+    double job_share;  /* of a step, with all ranks replayed together */
+    Text cure;         /* its name in the sketches, if it was replayed so; else 0 */
     bool is_guessed;
-    Index report;   /* this and the next: where it came from */
-    int64_t device; /* or -1 in a report that is already merged */
+    bool is_straggler, is_stragglers_own; /* the job's finding, and a rank's that says the same */
+    Index report;                         /* this and the next: where it came from */
+    int64_t device;                       /* or -1 in a report that is already merged */
 } JobFinding;
 
 typedef struct {
@@ -34,6 +38,7 @@ typedef struct {
     ARRAY(JobFinding) findings;
     ARRAY(Text) devices, warnings;
     ARRAY(JobStuckCall) stuck;
+    ARRAY(Sketch) sketches;
     Index reports;
     int64_t lost_records;
     bool incomplete, work_missing;
@@ -54,6 +59,9 @@ static inline void job_free(Job *job)
     void *arrays[] = {job->ranks.items, job->findings.items, job->devices.items, job->stuck.items, job->warnings.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
+    FOR_EACH (sketch, job->sketches)
+        sketch_free(sketch);
+    free(job->sketches.items);
     across_free(&job->across);
     map_free(&job->identities);
     strings_free(&job->strings);

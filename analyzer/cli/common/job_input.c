@@ -8,6 +8,7 @@
 typedef struct {
     char *json; /* NULL for a bad file */
     size_t size;
+    bool has_sketch;
     Index group; /* the first trace that it shared a GPU with, or itself */
 } Single;
 
@@ -35,7 +36,6 @@ void job_input_leave_out(Job *job, const char *path, char *error)
 
 static void keep_report(Single *single, const Report *report)
 {
-    free(single->json);
     FILE *file = open_memstream(&single->json, &single->size);
     if (!file)
         memory_exhausted();
@@ -90,22 +90,32 @@ static void add_group(Gatherer *gatherer, const Paths *paths, Index first, const
     Input input = {0};
     char *error = members.count > 1 ? input_read(&input, &members, selection) : NULL;
     bool together = members.count > 1 && !error;
+    Single shared = {0};
     if (together)
-        keep_report(&gatherer->singles[first], &input.report);
+        keep_report(&shared, &input.report);
     input_free(&input);
     free(error);
     if (members.count)
         ARRAY_ADD(*groups, members);
 
-    for (Index i = first; i < (together ? first + 1 : paths->count); i++) {
-        const Single *single = &gatherer->singles[i];
+    bool communicates = false;
+    for (Index i = first; i < paths->count; i++)
+        communicates |= gatherer->singles[i].group == first && gatherer->singles[i].has_sketch;
+    if (together && (error = reports_add_text(gatherer->job, shared.json, shared.size,
+                                              communicates ? REPORT_SHARED : REPORT_WHOLE))) {
+        job_input_leave_out(gatherer->job, paths->items[first], error);
+        communicates = false;
+    }
+    free(shared.json);
+    for (Index i = first; i < paths->count && (!together || communicates); i++) {
+        Single *single = &gatherer->singles[i];
         if (single->json && single->group == first &&
-            (error = reports_add_text(gatherer->job, single->json, single->size)))
+            (error = reports_add_text(gatherer->job, single->json, single->size, together ? REPORT_OWN : REPORT_WHOLE)))
             job_input_leave_out(gatherer->job, paths->items[i], error);
     }
 }
 
-PathGroups job_input_add_traces(Job *job, Paths *paths, const Selection *selection)
+PathGroups job_input_add_traces(Job *job, Paths *paths, const Selection *selection, const RankVisitor *visitor)
 {
     meter_start();
     Gatherer gatherer = {.job = job, .singles = memory_new(paths->count, sizeof(Single))};
@@ -121,6 +131,11 @@ PathGroups job_input_add_traces(Job *job, Paths *paths, const Selection *selecti
                                 memory_printf("%s", error + (names_it ? named + strlen(": ") : 0)));
             free(error);
         } else {
+            if (visitor)
+                visitor->sketch(visitor->context, &input.report);
+            else
+                report_add_sketches(&input.report, NULL);
+            gatherer.singles[i].has_sketch = input.report.sketches.count > 0;
             keep_report(&gatherer.singles[i], &input.report);
             note_gpus(&gatherer, &input.trace, i);
         }
@@ -152,14 +167,15 @@ int job_input_conclude(Job *job)
         cli_warn(job_text(job, *warning));
     if (!job->reports)
         return cli_fail("none of the files is of any use");
-    job_conclude(job);
+    Together together = job_conclude(job);
+    together_free(&together);
     return 0;
 }
 
 void job_input_print(const Job *job, bool json, bool verbose)
 {
     if (json)
-        CLI_PRINT_JSON(render_job_json, job);
+        CLI_PRINT_JSON(render_job_to_merge, job);
     else
         CLI_PRINT(render_job, job, verbose);
 }

@@ -4,6 +4,7 @@
 
 #include "answer/check.h"
 #include "answer/diff.h"
+#include "answer/job_whatif.h"
 #include "answer/plan.h"
 #include "answer/timetable.h"
 #include "answer/whatif.h"
@@ -13,10 +14,22 @@
 
 void render_report_json(JsonWriter *writer, const Report *report, bool with_rows);
 void render_job_json(JsonWriter *writer, const Job *job);
+void render_job_to_merge(JsonWriter *writer, const Job *job); /* the same, with the sketches */
+void render_job_what_if_json(JsonWriter *writer, const JobWhatIf *result);
 void render_what_if_json(JsonWriter *writer, const WhatIf *result);
 void render_comparison_json(JsonWriter *writer, const Comparison *comparison);
 void render_rules_json(JsonWriter *writer, const Trace *trace, const CheckRule *rules, size_t count);
 void render_plan_json(JsonWriter *writer, const Plan *plan);
+
+/* Adds the member "corrections". */
+void render_corrections(cJSON *tree, const WhatIf *result);
+
+/* A new tree with what every answer of a job begins with; and a merged finding's object. */
+cJSON *render_tree_of_job(const Job *job, const char *headline);
+cJSON *render_job_finding(const Job *job, const JobFinding *finding);
+
+/* The member "sketches", if there are any. */
+void render_sketches(JsonWriter *writer, const PackedSketches *sketches);
 
 /* An operation's shape and verdict, as members of an object that already has one. */
 void render_op_members(JsonWriter *writer, const Report *report, Index op);

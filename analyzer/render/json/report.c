@@ -239,8 +239,7 @@ static void add_rank(cJSON *ranks, const Report *report, Index index)
     const Process *process = &trace->processes.items[index];
     const RankFigures *figures = &report->ranks[index];
     Cause top_cause = report_top_cause(report, index);
-    char *identity =
-        memory_printf("%s:%u:%lld", trace_text(trace, process->host), process->pid, (long long)process->start);
+    char *identity = ranks_identity(trace, index);
     cJSON *rank = tree_append(ranks);
     tree_add_text(rank, "id", identity);
     tree_add_known(rank, "rank", process->rank != NONE, process->rank);
@@ -333,6 +332,7 @@ void render_report_json(JsonWriter *writer, const Report *report, bool with_rows
     if (report->flow)
         render_data_member(tree, report->data, report->flow);
     tree_write_open(writer, tree);
+    render_sketches(writer, &report->sketches);
 
     if (with_rows) {
         Index *by_start = sort_order((const Time *)trace->ops.items, trace->ops.count, sizeof(Op));

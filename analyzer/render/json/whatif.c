@@ -22,7 +22,7 @@ static void add_prediction(cJSON *object, const WhatIf *result, const Prediction
         cJSON_AddItemToArray(assumptions, cJSON_CreateString(*assumption));
 }
 
-static void add_corrections(cJSON *tree, const WhatIf *result)
+void render_corrections(cJSON *tree, const WhatIf *result)
 {
     static const char *const names[CORRECTION_COUNT] = {"unexplained", "unrecorded", "room", "order", "delay"};
     cJSON *object = cJSON_AddObjectToObject(tree, "corrections");
@@ -41,7 +41,7 @@ void render_what_if_json(JsonWriter *writer, const WhatIf *result)
     tree_add_integer(tree, "measured_ns", result->measured);
     tree_add_integer(tree, "replayed_ns", result->replayed);
     tree_add_integer(tree, "carried_ns", result->carried);
-    add_corrections(tree, result);
+    render_corrections(tree, result);
     add_prediction(tree, result, result->predictions.items);
     cJSON *findings = cJSON_AddArrayToObject(tree, "findings");
     for (size_t i = 0; result->is_ranking && i < result->predictions.count; i++) {

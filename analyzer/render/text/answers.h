@@ -4,6 +4,7 @@
 
 #include "answer/check.h"
 #include "answer/diff.h"
+#include "answer/job_whatif.h"
 #include "answer/plan.h"
 #include "answer/timetable.h"
 #include "answer/whatif.h"
@@ -27,6 +28,7 @@ void render_tables(const Screen *screen, const Report *report, Index gpu);
 void render_lines(const Screen *screen, const Report *report, bool verbose);
 void render_story(const Screen *screen, const Report *report, const Story *story, bool whole_stack);
 void render_job(const Screen *screen, const Job *job, bool verbose);
+void render_job_what_if(const Screen *screen, const JobWhatIf *result);
 void render_what_if(const Screen *screen, const WhatIf *result);
 void render_timetable(const Screen *screen, const Timetable *table);
 void render_comparison(const Screen *screen, const Comparison *comparison);
