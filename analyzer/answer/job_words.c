@@ -116,6 +116,12 @@ static char *capitalised(char *text)
     return text;
 }
 
+/* A name that was cut short has its dots already. */
+static void end_sentence(Words *words)
+{
+    words_add(words, words->text[strlen(words->text) - 1] == '.' ? "" : ".");
+}
+
 char *job_words_title(const Job *job)
 {
     return capitalised(memory_printf("%s", job_text(job, job->across.late.items[0].text)));
@@ -127,11 +133,12 @@ char *job_words_evidence(const Job *job)
     Words words = {0};
     for (size_t i = 1; i < across->late.count && i < LATE_TOLD; i++) {
         char *text = capitalised(memory_printf("%s", job_text(job, across->late.items[i].text)));
-        words_sentence(&words, "%s.", text);
+        words_sentence(&words, "%s", text);
+        end_sentence(&words);
         free(text);
     }
     if (across->late.count > 1 && !across->rotates)
-        words_sentence(&words, "The gain needs all %s cured.", units_count(across->late.count).text);
+        words_sentence(&words, "The gain is with all of them cured.");
     words_sentence(&words, "%s wait %s in collectives%s, which end only when the last rank has joined.",
                    across->rotates ? "The ranks" : "The others",
                    job_words_time(across, share_of(job->straggler_wait, max_of(1, across->all_steps - 1))).text,
@@ -145,9 +152,11 @@ static void add_late_ranks(Words *words, const Job *job)
     const LateRank *worst = across->late.items;
     Text host = job->ranks.items[worst->rank].host;
     Indices places = {0};
-    FOR_EACH (late, across->late) {
-        ARRAY_ADD(places, late->rank);
-        host = job->ranks.items[late->rank].host == host ? host : 0;
+    for (Index i = 0; i < job->ranks.count; i++) {
+        if (across->ranks[i].is_late) {
+            ARRAY_ADD(places, i);
+            host = job->ranks.items[i].host == host ? host : 0;
+        }
     }
     words_sentence(words, across->rotates ? "The job waits for a different rank from step to step, among "
                                           : "The others wait for ");
@@ -160,8 +169,13 @@ static void add_late_ranks(Words *words, const Job *job)
         words_add(words, ": %s", job_text(job, worst->text));
     }
     double gain = across->gains[JOB_BALANCED];
-    words_add(words, ". Balanced, it would take %s (%s less).",
-              job_words_time(across, (1 - gain) * (double)across->untraced_step).text, units_percent(gain).text);
+    end_sentence(words);
+    if (gain < NO_GAIN)
+        words_sentence(words, "Something else sets the pace, so balancing alone wins nothing.");
+    else
+        words_sentence(words, "Balanced, it would take %s (%s less).",
+                       job_words_time(across, (1 - gain) * (double)across->untraced_step).text,
+                       units_percent(gain).text);
     free(places.items);
 }
 
@@ -243,7 +257,7 @@ char *job_words_of_gain(const Job *job, const JobFinding *finding)
 {
     const Across *across = &job->across;
     Words words = {0};
-    if (finding->job_share > 0)
+    if (finding->job_share >= NO_GAIN)
         words_add(&words, "%s the job %s%s (%s)%s", finding->is_guessed ? "could win" : "wins",
                   job_words_time(across, finding->job_share * (double)across->untraced_step).text,
                   across->has_steps ? " a step" : "", units_percent(finding->job_share).text,
@@ -251,7 +265,8 @@ char *job_words_of_gain(const Job *job, const JobFinding *finding)
                   : finding->gain > finding->sure_gain ? " if independent"
                                                        : "");
     else
-        words_add(&words, finding->cure ? "no gain for the job" : "the job's gain is not predicted");
+        words_add(&words,
+                  finding->cure || finding->is_straggler ? "no gain for the job" : "the job's gain is not predicted");
     words_add(&words, "; %s, on %s, %s", job_text(job, finding->cause),
               units_counted((uint64_t)max_of(1, finding->gpus), "rank").text, job_text(job, finding->confidence));
     return words_take(&words);

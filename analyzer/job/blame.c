@@ -4,8 +4,10 @@
 
 #define NOTABLE_GAIN 0.03 /* of a step: with less to win from balancing, no rank is named */
 #define RARE_GAIN 0.01    /* the same, if one stall is as long as a whole step */
-#define HOLDS_UP 0.25     /* of its excess, that the job loses by a rank once the others are cured */
-#define MINOR 0.15        /* of the worst rank's cost */
+#define LONG_WAIT 0.1 /* of a step: a rank that is waited for so long is named, even if something else sets the pace \
+                       */
+#define HOLDS_UP 0.25 /* of its excess, that the job loses by a rank once the others are cured */
+#define MINOR 0.15    /* of the worst rank's cost */
 enum {
     MOST_TRIED = 16,          /* suspects that get a replay each; the others are of a kind with those */
     NODES_REPLAYED = 40000000 /* for those, in all: some seconds */
@@ -24,18 +26,24 @@ static int compare_culprits(const void *left, const void *right)
     return a->loss != b->loss ? compare(b->loss, a->loss) : compare(a->suspect - b->suspect, 0);
 }
 
+static Time replay_with(const Web *web, const Relief *relief, bool is_by_waiting)
+{
+    JointTimes times = joint_replay(web, (Trial){.relief = relief});
+    return is_by_waiting ? times.communicating : times.step;
+}
+
 /* With every suspect relieved, each in turn gets its excess back. Two ranks that are equally late both show so. */
-static Culprits try_suspects(const Excess *excess, Relief *relief)
+static Culprits try_suspects(const Excess *excess, Relief *relief, bool is_by_waiting)
 {
     const Web *web = excess->web;
     Culprits culprits = {0};
-    Time balanced = joint_replay(web, (Trial){.relief = relief}), most = 0;
+    Time balanced = replay_with(web, relief, is_by_waiting), most = 0;
     int64_t tries = min_of(MOST_TRIED, 2 + NODES_REPLAYED / (int64_t)web->nodes.count);
     double kept[SIDES] = {1, 1}; /* of the last one's excess that was tried */
     FOR_EACH (suspect, excess->suspects) {
         if (tries-- > 0) {
             excess_relieve(excess, suspect, relief, false);
-            kept[suspect->side] = share_of(joint_replay(web, (Trial){.relief = relief}) - balanced, suspect->cost);
+            kept[suspect->side] = share_of(replay_with(web, relief, is_by_waiting) - balanced, suspect->cost);
             excess_relieve(excess, suspect, relief, true);
         }
         Time loss = (Time)(lesser(1, kept[suspect->side]) * (double)suspect->cost);
@@ -195,10 +203,12 @@ Relief *blame_find(const Web *web)
         excess_relieve(&excess, suspect, relief, true);
         worst = max_of(worst, suspect->worst);
     }
-    double gain = worst ? greater(0, share_of(step - joint_replay(web, (Trial){.relief = relief}), step)) : 0;
+    double gain = worst ? greater(0, share_of(step - replay_with(web, relief, false), step)) : 0;
     web->across->gains[JOB_BALANCED] = gain;
-    if (gain >= (worst >= web->median_step ? RARE_GAIN : NOTABLE_GAIN)) {
-        Culprits culprits = try_suspects(&excess, relief);
+    bool gains = gain >= (worst >= web->median_step ? RARE_GAIN : NOTABLE_GAIN);
+    if (gains ||
+        (worst && share_of(replay_with(web, NULL, true) - replay_with(web, relief, true), step) >= LONG_WAIT)) {
+        Culprits culprits = try_suspects(&excess, relief, !gains);
         name_culprits(&excess, &culprits);
         free(culprits.items);
     }

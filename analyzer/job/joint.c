@@ -203,7 +203,19 @@ Time joint_recorded(const Web *web)
     return mean_step(web, NULL);
 }
 
-Time joint_replay(const Web *web, Trial trial)
+static Time mean_communicating(const Joint *joint)
+{
+    const Web *web = joint->web;
+    double sum = 0, ranks = 0;
+    FOR_EACH (rank, web->ranks)
+        ranks += rank->is_timed;
+    for (Index node = 0; node < joint->nodes; node++)
+        sum += web->steps.items[web_step_of(web, node)].weight *
+               (double)(joint->times[joint->nodes + node] - joint->times[node]);
+    return (Time)lesser(greater(0, sum / greater(1, ranks)), (double)NEVER);
+}
+
+JointTimes joint_replay(const Web *web, Trial trial)
 {
     size_t moments = 2 * (size_t)web_node_count(web) + web->across->meetings.count;
     Joint joint = {.web = web,
@@ -220,12 +232,12 @@ Time joint_replay(const Web *web, Trial trial)
     if (trial.starts_early)
         find_runs(&joint);
     work_out(&joint);
-    Time step = mean_step(web, joint.times + joint.nodes);
+    JointTimes times = {mean_step(web, joint.times + joint.nodes), mean_communicating(&joint)};
     for (size_t i = 0; i < web->ranks.count; i++)
         if (joint.lags[i].first != web->ranks.items[i].sketch->lags.first)
             sketch_lags_free(&joint.lags[i]);
     void *arrays[] = {joint.lags, joint.run_heads, joint.advances, joint.times, joint.states};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
-    return step;
+    return times;
 }

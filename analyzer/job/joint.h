@@ -21,10 +21,14 @@ typedef struct {
 #define EARLY_SHARE \
     (2.0 / 3) /* of the compute before a run of collectives makes their inputs, as a backward pass does */
 
-/* The mean step. */
-Time joint_replay(const Web *web, Trial trial);
+/* Means over the ranks and steps. */
+typedef struct {
+    Time step, communicating;
+} JointTimes;
 
-/* The same, as it was recorded. */
+JointTimes joint_replay(const Web *web, Trial trial);
+
+/* The mean step, as it was recorded. */
 Time joint_recorded(const Web *web);
 
 #endif

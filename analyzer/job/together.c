@@ -56,14 +56,14 @@ Together together_new(Job *job)
     if (web->ranks.count < 2)
         return together;
     matching_join(web);
-    across->untraced_step = columns_find(web) ? joint_replay(web, (Trial){0}) : 0;
+    across->untraced_step = columns_find(web) ? joint_replay(web, (Trial){0}).step : 0;
     across->is_matched = across->untraced_step > 0;
     if (!across->is_matched) {
         across->steps.count = across->meetings.count = across->parts.count = 0;
         return together;
     }
     across->step = joint_recorded(web);
-    across->replayed_step = joint_replay(web, (Trial){.cure = strings_add(&job->strings, CURE_NAME_TRACED)});
+    across->replayed_step = joint_replay(web, (Trial){.cure = strings_add(&job->strings, CURE_NAME_TRACED)}).step;
     figures_measure(web, job->ranks.count);
     together.balance = blame_find(web);
     across->gains[JOB_FASTER_NETWORK] = greater(0, together_gain(&together, (Trial){.network = 2}));
@@ -83,7 +83,7 @@ void together_free(Together *together)
 double together_gain(const Together *together, Trial trial)
 {
     Time before = together->web.across->untraced_step;
-    return share_of(before - joint_replay(&together->web, trial), before);
+    return share_of(before - joint_replay(&together->web, trial).step, before);
 }
 
 size_t together_count_cured(const Together *together, Text cure)
