@@ -39,7 +39,7 @@ the steady part such as 30%. *ccshim* _VERB_ *--help* describes each option.
 
 *report* _TRACE_... [*--verbose*] [*--by* _PLACE_] [*--html* _FILE_] [*--json* [*--kernels*]]
 	Say how long a step takes, what to change, and what that wins. A folder of
-	traces gives a table of ranks. *--by* gives GPU time, launches and idle time
+	traces is explained as one job. *--by* gives GPU time, launches and idle time
 	for each _PLACE_ in the program: line, function or module.
 
 *why* _TRACE_ [_DATA_] _KERNEL_[@_N_] [_OTHER_] [*--stack*]
@@ -56,6 +56,9 @@ the steady part such as 30%. *ccshim* _VERB_ *--help* describes each option.
 	*--stream-wait*, *--async-copy*, *--reuse-memory*, *--keep-pool*, *--prefetch*,
 	*--batch-copies*, *--keep-on-gpu*, *--upload-once*, *--thread-streams*, *--chunks* _N_,
 	*--launch-first*, *--untimed-events*, *--sms* _N_, *--aside*.
+
+	For several ranks, which are replayed together: *--balance*, *--network* _FACTOR_,
+	*--early-collectives*.
 
 	Limits: *--kernel* _NAMES_, *--call* _NAMES_, *--stream* _ID_, *--finding* _N_.
 
@@ -77,7 +80,7 @@ the steady part such as 30%. *ccshim* _VERB_ *--help* describes each option.
 	Work out from launch shapes whether kernels can overlap. Needs no GPU or trace.
 
 *merge* _REPORT.json_... [*--verbose*] [*--json*]
-	Join the JSON reports of a job's ranks.
+	Join the JSON reports of a job's ranks: who waits for whom, why, and what would help.
 
 *doctor*
 	Check whether this machine can record, and give a remedy for each problem.

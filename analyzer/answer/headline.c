@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "findings/use_words.h"
 #include "findings/wording.h"
+#include "job/lone_rank.h"
 
 #define MOSTLY_FULL 0.5 /* of the time */
 
@@ -137,6 +138,20 @@ static void add_measured_limit(Words *words, const Report *report, Index gpu)
     free(text);
 }
 
+static void add_wait_for_ranks(Words *words, const Report *report, Index gpu, Yardstick yardstick)
+{
+    LoneWait wait = lone_wait_measure(report->selected, gpu);
+    Time span = report->ledgers[gpu].steady_ns;
+    double share = lesser(1, share_of(wait.waiting, span));
+    if (share_of(wait.exposed, span) < WORTH_A_CHANGE)
+        return;
+    if (share >= WORTH_A_CHANGE)
+        words_sentence(words, "It waits %s %s%s (%s) for other ranks, to judge by its quickest collectives.",
+                       wait.has_sizes ? "about" : "up to", units_time((Time)(share * (double)yardstick.time)).text,
+                       yardstick.is_step ? " a step" : "", units_percent(share).text);
+    words_sentence(words, "To see who waits for whom, report a folder with every rank's trace.");
+}
+
 char *headline_of_gpu(const Report *report, Index gpu)
 {
     const Ledger *ledger = &report->ledgers[gpu];
@@ -161,6 +176,7 @@ char *headline_of_gpu(const Report *report, Index gpu)
     else
         add_no_gain(&words, report, gpu, &best);
     add_measured_limit(&words, report, gpu);
+    add_wait_for_ranks(&words, report, gpu, yardstick);
     if (best.small_work)
         words_sentence(&words, "Small work (%s) waits behind larger work, and can start sooner.",
                        trace_op_name(report->trace, best.small_work->waiter));

@@ -4,7 +4,8 @@
 
 #define NOTABLE_GAIN 0.03 /* of a step: with less to win from balancing, no rank is named */
 #define RARE_GAIN 0.01    /* the same, if one stall is as long as a whole step */
-#define LONG_WAIT 0.1 /* of a step: a rank that is waited for so long is named, even if something else sets the pace \
+#define LONG_WAIT                                                                                                    \
+    0.1               /* of a step: a rank that is waited for so long is named, even if something else sets the pace \
                        */
 #define HOLDS_UP 0.25 /* of its excess, that the job loses by a rank once the others are cured */
 #define MINOR 0.15    /* of the worst rank's cost */

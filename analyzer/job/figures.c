@@ -3,6 +3,8 @@
 #include "base/sort.h"
 #include "job/columns.h"
 
+#include <math.h>
+
 static void measure_ranks(const Web *web)
 {
     Across *across = web->across;
@@ -13,16 +15,19 @@ static void measure_ranks(const Web *web)
             continue;
         Time middle = rank->sketch->nodes.items[rank->sketch->nodes.count / 2].start;
         *own = (RankAcross){.is_matched = true, .clock_offset = clock_apply(&rank->clock, middle) - middle};
+        double waits = 0, moves = 0;
         for (Index i = 0; i < rank->sketch->steps.count; i++) {
             const WebStep *step = &web->steps.items[rank->first_step + i];
             if (step->column == NONE)
                 continue;
             across->cells[rank->place * across->steps.count + step->column] =
                 (StepCell){columns_time(web, rank, i), step->waiting, 0};
-            own->waiting += (Time)(step->weight * (double)step->waiting);
-            own->moving += (Time)(step->weight * (double)step->moving);
+            waits += step->weight * (double)step->waiting;
+            moves += step->weight * (double)step->moving;
             hidden += step->weight * (double)step->hidden;
         }
+        own->waiting = llround(waits);
+        own->moving = llround(moves);
         ranks++;
         waiting += (double)own->waiting;
         moving += (double)own->moving;
