@@ -76,6 +76,20 @@ def replay(folder):
     print_ratio("the ranking, against a report", ranking, report)
 
 
+def data(folder):
+    small, large = (synthetic(folder, kernels, data=True) for kernels in (MILLION // 10, MILLION))
+    trace, few = synthetic(folder, MILLION), synthetic(folder, 5000, data=True)
+    commands = {
+        "check --no-races, 100,000 kernels": [CCSHIM, "check", "--no-races", small],
+        "check --no-races, a million kernels": [CCSHIM, "check", "--no-races", large],
+        "report, 100,000 kernels and data of 5,000": [CCSHIM, "report", synthetic(folder, MILLION // 10), few],
+        "report, a million kernels and data of 5,000": [CCSHIM, "report", trace, few],
+    }
+    alone, ten_alone, joined, ten_joined = measure(commands)
+    print_ratio("ten times the data run", ten_alone, alone)
+    print_ratio("ten times the timed run", ten_joined, joined)
+
+
 def pytorch(folder):
     if not KINETO_TRACE.exists():
         print("  Skipped: set KINETO_TRACE to a large .json.gz of PyTorch's.")
@@ -142,7 +156,7 @@ def page(folder):
 
 
 def main(wanted):
-    for part in (size, replay, pytorch, nsight, merge, page):
+    for part in (size, replay, data, pytorch, nsight, merge, page):
         if part.__name__ in wanted or not wanted:
             print(part.__name__, flush=True)
             with tempfile.TemporaryDirectory() as folder:

@@ -1,8 +1,9 @@
-/* synthetic TRACE KERNELS STREAMS: writes a trace for the benchmarks.
+/* synthetic TRACE KERNELS STREAMS [data]: writes a trace for the benchmarks, or its data run.
  * It has 200 kernel names, an event wait in every 20 launches and a synchronize in every 500. */
 #include "core/base.h"
 #include "write/encoder.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,6 +20,7 @@ typedef struct {
     FILE *file;
     uint64_t host_time, correlation, free_at[MAX_STREAMS], random;
     unsigned streams;
+    bool is_data;
 } Writer;
 
 static uint64_t below(Writer *writer, uint64_t limit)
@@ -48,6 +50,26 @@ static void add_call(Writer *writer, const char *name, CctCallKind kind, uint64_
     writer->host_time += duration + below(writer, 4000);
 }
 
+/* Seven ranges, as a PyTorch kernel has on average: of weights that all streams read, and of its own stream's memory.
+ */
+static void add_accesses(Writer *writer, unsigned number, unsigned stream)
+{
+    enum {
+        RANGES = 7,
+        WRITTEN = 2,
+        PLACES = 1000,
+        PAGE = 4096
+    };
+    for (uint64_t i = 0; i < RANGES; i++) {
+        uint64_t owner = i == RANGES - 1 ? 0 : 1 + stream, place = (number + 37 * i * i) % PLACES;
+        encoder_add(writer->encoder, CCT_ACCESS,
+                    (uint64_t[CCT_ACCESS_WIDTH]){writer->correlation, 0, (owner + 1) << 32 | place * PAGE,
+                                                 (1 + (number + i) % 3) * PAGE, 1, 0,
+                                                 i < WRITTEN ? CCT_ACCESS_WRITE : CCT_ACCESS_READ});
+    }
+    encoder_add(writer->encoder, CCT_FOOTPRINT, (uint64_t[CCT_FOOTPRINT_WIDTH]){writer->correlation, 0, RANGES});
+}
+
 static void add_kernel(Writer *writer, unsigned number)
 {
     unsigned kind = number % NAMES, stream = number / 5 % writer->streams, other = (stream + 1) % writer->streams;
@@ -67,6 +89,8 @@ static void add_kernel(Writer *writer, unsigned number)
                                              stream % CONNECTIONS, 1, [CCT_KERNEL_NAME] = row_text(name),
                                              1U << kind % 13, 1, 1, 256, 1,
                                              1, [CCT_KERNEL_REGISTERS] = 32 + kind % 64});
+    if (writer->is_data)
+        add_accesses(writer, number, stream);
     if (number % 500 == 499) {
         uint64_t end = writer->host_time;
         for (unsigned i = 0; i < writer->streams; i++)
@@ -75,15 +99,18 @@ static void add_kernel(Writer *writer, unsigned number)
     }
 }
 
-static void write_trace(const char *path, unsigned kernels, unsigned streams)
+static void write_trace(const char *path, unsigned kernels, unsigned streams, bool is_data)
 {
-    Writer writer = {encoder_new(), fopen(path, "wb"), .host_time = 1700000000000000000, .streams = streams};
+    Writer writer = {encoder_new(), fopen(path, "wb"), .host_time = 1700000000000000000, .streams = streams,
+                     .is_data = is_data};
     uint8_t header[CCT_HEADER_SIZE];
     encoder_file_header(header);
     if (!writer.encoder || !writer.file || fwrite(header, sizeof header, 1, writer.file) != 1)
         exit(1);
     encoder_add(writer.encoder, CCT_DEVICE,
                 (uint64_t[CCT_DEVICE_WIDTH]){0, row_text("H100"), [CCT_DEVICE_MAJOR] = 9, [CCT_DEVICE_SMS] = 132});
+    if (is_data)
+        encoder_add(writer.encoder, CCT_DATA, (uint64_t[CCT_DATA_WIDTH]){32});
     for (unsigned i = 0; i < kernels; i++) {
         add_kernel(&writer, i);
         if (encoder_pending(writer.encoder) >= CHUNK_SIZE)
@@ -97,9 +124,9 @@ static void write_trace(const char *path, unsigned kernels, unsigned streams)
 
 int main(int argc, char **argv)
 {
-    unsigned long streams = argc == 4 ? strtoul(argv[3], NULL, 10) : 0;
+    unsigned long streams = argc >= 4 ? strtoul(argv[3], NULL, 10) : 0;
     if (!streams || streams > MAX_STREAMS)
         return 2;
-    write_trace(argv[1], (unsigned)strtoul(argv[2], NULL, 10), (unsigned)streams);
+    write_trace(argv[1], (unsigned)strtoul(argv[2], NULL, 10), (unsigned)streams, argc > 4);
     return 0;
 }

@@ -1,12 +1,11 @@
 """A data run by itself: conflicts, races, and needless waits and uploads."""
 
 import json
-import random
 
 import dataflow
 from builder import LEGACY
 from data_test import DataTest, said
-from dataflow import SUPPOSED, TEXTURE, Program
+from dataflow import SUPPOSED, TEXTURE, Program, random_program
 from product import ccshim, report
 
 
@@ -268,30 +267,6 @@ class DataUploads(DataTest):
         self.assertEqual(self.kinds({"hidden": TEXTURE}), [])
         self.a = self.program.memory(kind="managed")
         self.assertEqual(self.kinds({}), [])
-
-
-def random_program(seed, streams=(LEGACY, 20, 21, 22), waits=0.3, length=60):
-    """Every overlap is of two granules or more, and every operation has its own name."""
-    choose, program = random.Random(seed), Program()
-    buffers = [program.memory(1024) for _ in range(choose.choice((3, 12)))]
-    program.blocking = set(choose.sample(streams[1:], min(len(streams) - 1, choose.randrange(3))))
-
-    def some(chance):
-        starts = [64 * choose.randrange(16) for _ in range(2) if choose.random() < chance]
-        return [choose.choice(buffers)[start : start + 64 * choose.randint(1, 12)] for start in starts]
-
-    for number in range(length):
-        if choose.random() < waits:
-            do = choose.choice(("record", "record", "wait", "wait", "wait", "stream_sync", "event_sync", "sync"))
-            stream = choose.choice(streams) if do in ("record", "wait", "stream_sync") else 0
-            program.add(
-                do, stream=stream, event=choose.randint(1, 3) * ("sync" not in do or "event" in do), line=number + 1
-            )
-        else:
-            reads, atomics = ([], some(0.6)) if choose.random() < 0.15 else (some(0.7), [])
-            hidden, us = TEXTURE * (choose.random() < 0.03), choose.choice((20, 100, 300))
-            program.kernel(f"k{number}", choose.choice(streams), reads, some(0.4), atomics, us, hidden=hidden)
-    return program
 
 
 class DataLaws(DataTest):

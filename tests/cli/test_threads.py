@@ -42,6 +42,9 @@ class AnalyzerThreads(TraceTest):
             with self.subTest(arguments[0]):
                 self.assert_repeats(*arguments)
 
+    def test_a_data_run_gives_the_same_twice(self):
+        self.assert_repeats("report", "--json", synthetic(self.folder, 5000), synthetic(self.folder, 3000, data=True))
+
     def test_a_folder_gives_the_same_twice(self):
         for path in (STEPS, BEFORE, AFTER):
             (self.folder / path.name).symlink_to(path)

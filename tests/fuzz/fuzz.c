@@ -33,6 +33,24 @@ static void put_as_chunk(int file, const uint8_t *content, size_t size)
     free(frame);
 }
 
+static void analyse_data(const Screen *screen, JsonWriter *writer, const Report *report)
+{
+    render_data_run(screen, report->data, true);
+    render_data_run_json(writer, report->data, true);
+    if (report->trace->ops.count > 1)
+        render_data_story(screen, report->data, report->flow, 0, (Index)report->trace->ops.count - 1);
+    const Wish wishes[] = {{.change = {CHANGE_STREAMS, 3, .stream = -1, .flow = report->flow}},
+                           {.change = {CHANGE_DROP_WAIT, .stream = -1, .flow = report->flow}}};
+    WhatIf result;
+    char *error = what_if_run(&result, report, wishes, 1 + report->trace->calls.count % 2);
+    if (!error) {
+        render_what_if(screen, &result);
+        render_what_if_json(writer, &result);
+    }
+    free(error);
+    what_if_free(&result);
+}
+
 static void analyse(Trace *trace)
 {
     static Screen screen;
@@ -42,7 +60,10 @@ static void analyse(Trace *trace)
     trace_link(trace);
     Selection selection = SELECT_ALL;
     selection.keeps_graph = true;
-    Report report = report_new(trace, &selection);
+    DataRun *data = trace->accesses.is_data_run ? data_run_new(trace) : NULL; /* it then serves as both runs */
+    Report report = report_with_data(trace, &selection, data);
+    if (data)
+        analyse_data(&screen, &writer, &report);
     render_report(&screen, &report, true);
     report_add_lines(&report, (Grouping)(trace->calls.count % GROUPING_COUNT));
     render_lines(&screen, &report, false);
@@ -63,6 +84,7 @@ static void analyse(Trace *trace)
     free(error);
     what_if_free(&result);
     report_free(&report);
+    data_run_free(data);
 }
 
 static void read_trace(const Location *location)

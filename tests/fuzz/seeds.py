@@ -11,6 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import cctrace
+import dataflow
 from product import FIXTURES
 
 PATTERNS = {"cctrace": "samples/*.cctrace", "pytorch": "pytorch/*.gz", "nsight": "nsight/*.gz"}
@@ -50,6 +51,24 @@ if reader == "cctrace":
         levels = {name: 500 * i for i, (name, _) in enumerate(cctrace.SCHEMA["counter"][3:], 1)}
         counted["counter"] = [{"start": start, "duration": step, **levels} for start in starts]
         (folder / f"counted.{step}").write_bytes(cctrace.encode_content(counted, 0))
+    program = dataflow.Program(framework="pytorch")
+    first, second = program.memory(), program.memory(kind="tensor")
+    for _ in range(4):
+        program.copy("upload", 20, None, first, hash=5, line=2)
+        program.kernel("encode", reads=[first], writes=[second[:64].but(count=4, stride=128)], line=3)
+        program.kernel("fill", writes=[program.memory(kind="tensor", place=second)], atomics=[program.memory()])
+        program.order(20, 21, line=4)
+        program.begin_graph()
+        program.kernel("left", reads=[second], hidden=dataflow.TEXTURE)
+        program.kernel("right", writes=[second.but(basis=dataflow.SUPPOSED)])
+        program.launch_graph(21)
+        for do in ("free_async", "memory_wait", "stream_sync"):
+            program.add(do, stream=22, line=5)
+    for name, each in ("data", program), ("random_data", dataflow.random_program(1)):
+        tables = each.data().tables
+        (folder / name).write_bytes(cctrace.encode_content(tables, 0))
+        timed = {table: rows for table, rows in each.timed().tables.items() if table in ("call", "kernel", "transfer")}
+        (folder / f"{name}.timed").write_bytes(cctrace.encode_content({**tables, **timed}, 0))
 if reader == "nsight":
     with tempfile.NamedTemporaryFile() as copy:
         Path(copy.name).write_bytes(gzip.decompress((FIXTURES / "uses/third_full.sqlite.gz").read_bytes()))

@@ -1,6 +1,7 @@
 """A program of known reads and writes, which gives its timed trace, its data run, and the truth about both."""
 
 import itertools
+import random
 from collections import defaultdict
 from types import SimpleNamespace
 
@@ -238,3 +239,27 @@ def closure(edges):
 
 def in_order(answer):
     return sorted(answer["kernels"] + answer["copies"], key=lambda row: row["data"]["order"])
+
+
+def random_program(seed, streams=(LEGACY, 20, 21, 22), waits=0.3, length=60):
+    """Every overlap is of two granules or more, and every operation has its own name."""
+    choose, program = random.Random(seed), Program()
+    buffers = [program.memory(1024) for _ in range(choose.choice((3, 12)))]
+    program.blocking = set(choose.sample(streams[1:], min(len(streams) - 1, choose.randrange(3))))
+
+    def some(chance):
+        starts = [64 * choose.randrange(16) for _ in range(2) if choose.random() < chance]
+        return [choose.choice(buffers)[start : start + 64 * choose.randint(1, 12)] for start in starts]
+
+    for number in range(length):
+        if choose.random() < waits:
+            do = choose.choice(("record", "record", "wait", "wait", "wait", "stream_sync", "event_sync", "sync"))
+            stream = choose.choice(streams) if do in ("record", "wait", "stream_sync") else 0
+            program.add(
+                do, stream=stream, event=choose.randint(1, 3) * ("sync" not in do or "event" in do), line=number + 1
+            )
+        else:
+            reads, atomics = ([], some(0.6)) if choose.random() < 0.15 else (some(0.7), [])
+            hidden, us = TEXTURE * (choose.random() < 0.03), choose.choice((20, 100, 300))
+            program.kernel(f"k{number}", choose.choice(streams), reads, some(0.4), atomics, us, hidden=hidden)
+    return program

@@ -37,7 +37,7 @@ def report(*arguments):
     return json_of("report", "--kernels", *arguments)
 
 
-def synthetic(folder, kernels, streams=4):
-    path = folder / f"{kernels}on{streams}.cctrace"
-    subprocess.run([BUILD / "tests/bench/synthetic", path, str(kernels), str(streams)], check=True)
+def synthetic(folder, kernels, streams=4, data=False):
+    path = folder / f"{kernels}on{streams}.{'data' if data else 'cctrace'}"
+    subprocess.run([BUILD / "tests/bench/synthetic", path, str(kernels), str(streams), *["data"] * data], check=True)
     return path
