@@ -208,6 +208,7 @@ char *data_pair_text(const DataRun *run, const Flow *flow, Index a, Index b)
     }
     words_add(&words, pair.kind == PAIR_CONFLICT ? "They conflict: " : "Whether they conflict is unknown: ");
     if (pair.clash.kind) {
+        words_add(&words, "%s", pair.varies ? "in some steps of the data run, " : "");
         data_words_add_clash(&words, trace, pair.earlier, pair.later, pair.clash, true);
     } else if (pair.unknown != NONE) {
         data_words_add_op(&words, trace, pair.unknown, true);

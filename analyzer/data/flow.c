@@ -83,8 +83,13 @@ Flow *flow_new(const Selected *selected, const Graph *graph, const DataRun *run)
                    .order = effects_order(trace, graph),
                    .places = memory_new_indices(trace->ops.count),
                    .chains = memory_new(trace->gpus.count, sizeof(Chain))};
-    for (Index i = 0; i < flow->order.count; i++)
+    flow->offsets = memory_new(flow->order.count, sizeof(Index));
+    for (Index i = 0, last_step = NONE; i < flow->order.count; i++) {
+        Index step = join_step_at(steps, step_issue_time(trace, trace_op(trace, flow->order.items[i])));
         flow->places[flow->order.items[i]] = i;
+        flow->offsets[i] = step == last_step ? flow->offsets[i - 1] + 1 : 0;
+        last_step = step;
+    }
     flow->needs = needs_find(&run->effects, &flow->order, trace->ops.count, flow->join.twins);
     flow->regions = regions_find(trace, graph, steps, flow->join.twins, &flow->needs);
     Reached *reached = memory_new(trace->ops.count, sizeof *reached);
@@ -103,7 +108,7 @@ void flow_free(Flow *flow)
         free(flow->chains[i].ops.items);
     needs_free(&flow->needs);
     regions_free(&flow->regions);
-    void *arrays[] = {flow->join.twins, flow->order.items, flow->places, flow->chains, flow};
+    void *arrays[] = {flow->join.twins, flow->order.items, flow->places, flow->offsets, flow->chains, flow};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
 }
@@ -141,6 +146,32 @@ static Index find_between(const Needs *needs, const Indices *order, const Index 
     return between;
 }
 
+/* Which of the data run's like steps stands for one is a matter of chance, so two of its operations are independent
+ * only if they are in all. */
+static Clash compare_in_like_steps(const Flow *flow, Index first, Index last)
+{
+    const Index *order = flow->order.items;
+    const Op *ops = flow->trace->ops.items;
+    bool *is_done = memory_new(flow->run->trace->ops.count, sizeof *is_done);
+    Clash worst = {0};
+    for (Index place = 0, seam = NONE; place < flow->order.count; place++) {
+        seam = flow->join.twins[order[place]].is_seam ? place : seam;
+        Index other = place - (last - first);
+        if (place < last - first || (seam != NONE && seam > other) || flow->offsets[place] != flow->offsets[last] ||
+            ops[order[place]].signature != ops[order[last]].signature ||
+            ops[order[other]].signature != ops[order[first]].signature)
+            continue;
+        Index earlier = flow->join.twins[order[other]].op, later = flow->join.twins[order[place]].op;
+        if (earlier == NONE || later == NONE || is_done[later])
+            continue;
+        is_done[later] = true;
+        Clash clash = effects_compare(&flow->run->effects, earlier, later);
+        worst = clash_outranks(clash, worst) ? clash : worst;
+    }
+    free(is_done);
+    return worst;
+}
+
 Pair flow_judge_pair(const DataRun *run, const Flow *flow, Index a, Index b)
 {
     const Needs *needs = flow ? &flow->needs : &run->needs;
@@ -157,7 +188,11 @@ Pair flow_judge_pair(const DataRun *run, const Flow *flow, Index a, Index b)
         if (flow->join.twins[order->items[place]].is_seam)
             return pair;
     pair.clash = effects_compare(&run->effects, first, second);
-    if (pair.clash.kind && !pair.clash.is_supposed)
+    if (!pair.clash.kind && flow && !flow->join.twins[pair.later].is_exact) {
+        pair.clash = compare_in_like_steps(flow, places[pair.earlier], places[pair.later]);
+        pair.varies = pair.clash.kind;
+    }
+    if (pair.clash.kind && !pair.clash.is_supposed && !pair.varies)
         pair.kind = PAIR_CONFLICT;
     else if (!pair.clash.kind && pair.unknown == NONE)
         pair.kind = PAIR_INDEPENDENT;

@@ -20,7 +20,8 @@ typedef struct {
     const DataRun *run;
     Join join;
     Indices order;
-    Index *places; /* for each operation: in that order */
+    Index *offsets; /* for each place in that order: how many of its step lie before it */
+    Index *places;  /* for each operation: in that order */
     Needs needs;
     Regions regions;
     Chain *chains; /* for each GPU */
@@ -52,6 +53,7 @@ typedef struct {
     Index unknown; /* one of the two, if it is; else NONE */
     Hidden hidden; /* why it is */
     Index between; /* of an independent pair: an operation through which conflicts order it all the same; or NONE */
+    bool varies;   /* the clash is in another step, which may be the one that is like theirs */
 } Pair;
 
 /* `flow` may be NULL, for two operations of the data run itself. */

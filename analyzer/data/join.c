@@ -142,8 +142,9 @@ static void take(Joiner *joiner, Span span, Index at, bool is_seam)
     is_seam |= joiner->is_used[at] || !keeps_pairs(joiner, span, at);
     joiner->seams += is_seam;
     keeps_pairs(joiner, span, at);
+    bool is_exact = joiner->timed.is_from_start && joiner->data.is_from_start && at == span.first && !joiner->seams;
     for (Index i = 0; i < span.count; i++) {
-        joiner->twins[span.first + i] = (Twin){joiner->data.items[at + i].op, !i && is_seam};
+        joiner->twins[span.first + i] = (Twin){joiner->data.items[at + i].op, !i && is_seam, is_exact};
         joiner->is_used[at + i] = true;
     }
 }
@@ -310,12 +311,12 @@ static Indices find_workers(const Trace *trace)
 /* A copy's further records get its first one's twin. A graph's seam goes to whichever of its nodes started first. */
 static void spread_over_calls(Join *join, const Trace *timed)
 {
-    Index *twins = memory_new_indices(timed->calls.count);
+    Index *firsts = memory_new_indices(timed->calls.count);
     bool *seams = memory_new(timed->calls.count, sizeof *seams);
     for (Index i = 0; i < timed->ops.count; i++) {
         const Op *op = trace_op(timed, i);
         if (join->twins[i].op != NONE) {
-            twins[op->call] = op->node || op->is_kernel ? NONE : join->twins[i].op;
+            firsts[op->call] = op->node || op->is_kernel ? NONE : i;
             seams[op->call] |= join->twins[i].is_seam;
         }
     }
@@ -323,10 +324,11 @@ static void spread_over_calls(Join *join, const Trace *timed)
         Index call = trace_op(timed, i)->call;
         if (call == NONE)
             continue;
-        join->twins[i] = (Twin){twins[call] == NONE ? join->twins[i].op : twins[call], seams[call]};
+        join->twins[i] = join->twins[firsts[call] == NONE ? i : firsts[call]];
+        join->twins[i].is_seam = seams[call];
         seams[call] = false;
     }
-    free(twins);
+    free(firsts);
     free(seams);
 }
 

@@ -7,8 +7,9 @@
 
 /* What stands for an operation in the data run. */
 typedef struct {
-    Index op;     /* or NONE */
-    bool is_seam; /* how it and all later work relate to all earlier work is not known */
+    Index op;      /* or NONE */
+    bool is_seam;  /* how it and all later work relate to all earlier work is not known */
+    bool is_exact; /* the very same launch of the program, and not one of a like step */
 } Twin;
 
 typedef struct {

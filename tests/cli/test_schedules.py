@@ -1,13 +1,14 @@
 """A data run joined to a timed one: the join, proved and refuted gains, the longest chain and schedules."""
 
 import copy
+import json
 import random
 
 import dataflow
 from builder import LEGACY
 from data_test import JoinedTest, said
 from dataflow import TEXTURE, Program
-from product import ccshim, json_of, report
+from product import ccshim, json_of, output_of, report
 
 
 class DataJoin(JoinedTest):
@@ -31,6 +32,19 @@ class DataJoin(JoinedTest):
         self.loop(self.branches)
         self.assertIn("They are independent", said("why", *self.files(4, 6), "score@2", "encode@1"))
         self.assertIn("does not hold both steps in a row", said("why", *self.files(4, 6), "score@3", "encode@2"))
+
+    def test_a_launch_that_the_data_run_lacks_is_independent_only_if_it_is_in_every_like_step(self):
+        self.loop(lambda step: self.branches(reads=[self.a] * (step % 2)))
+        self.assertIn("They are independent", said("why", *self.files(), "score@3", "encode@3"))
+        self.assertIn("They conflict", said("why", *self.files(), "score@4", "encode@4"))
+        for launch in range(1, 5):
+            self.assertNotIn("are independent", said("why", *self.files(5, 9), f"score@{launch}", f"encode@{launch}"))
+
+    def test_the_export_has_an_arrow_for_each_conflict(self):
+        self.loop(self.branches)
+        events = json.loads(output_of("export", *self.files(), "--step", 3, "-o", "-"))["traceEvents"]
+        arrows = [event["name"] for event in events if event.get("cat") == "data" and event["ph"] == "f"]
+        self.assertEqual(arrows, ["read_after_write"] * 2)
 
     def test_a_mismatch_stops_it_and_is_named(self):
         self.loop(lambda step: self.branches(grid=9))

@@ -2,6 +2,7 @@
 
 #include "answer/pace.h"
 #include "base/words.h"
+#include "findings/data_words.h"
 #include "measure/host_profile.h"
 #include "measure/sweep.h"
 #include "render/chrome/host_slices.h"
@@ -154,6 +155,10 @@ static void write_ops(Exporter *exporter, Index gpu_index)
         json_string(exporter->writer, ",\"args\":{\"name\":", trace_text(trace, op_signature(trace, &op)->name));
         json_integer(exporter->writer, ",\"stream\":", trace->streams.items[trace->ops.items[i].stream].id);
         render_op_members(exporter->writer, exporter->report, i);
+        if (exporter->report->flow) {
+            json_integer(exporter->writer, ",\"id\":", i);
+            render_op_data(exporter->writer, exporter->report->data, exporter->report->flow, i);
+        }
         add_site(exporter, op_site(trace, trace_op(trace, i)));
         json_raw(exporter->writer, "}}");
         Time launched = op.call == NONE ? op.start : min_of(op.start, op_call(trace, &op)->start);
@@ -454,6 +459,11 @@ static void write_arrows(Exporter *exporter)
                  trace->ops.items[reason->blocker].end > trace->ops.items[reason->blocker].start)
             write_arrow(exporter, "blocker", cause, exporter->op_tracks[reason->blocker],
                         trace->ops.items[reason->blocker].start, i);
+        if (exporter->report->flow)
+            FOR_EACH_NEED (need, &exporter->report->flow->needs, i)
+                if (!need->clash.is_reuse && trace_duration(trace, need->from) > 0)
+                    write_arrow(exporter, "data", clash_name(need->clash), exporter->op_tracks[need->from],
+                                trace_op(trace, need->from)->start, i);
     }
 }
 

@@ -84,6 +84,11 @@ void render_timetable(const Screen *screen, const Timetable *table)
     }
     if (done < table->actions.count)
         fprintf(screen->file, "  %s more: see --json.\n", units_count(table->actions.count - done).text);
+    bool is_in_graph = false;
+    FOR_EACH (action, table->actions)
+        is_in_graph |= action->side && trace_op(table->flow->trace, action->op)->node;
+    if (is_in_graph)
+        text_wrap(screen, STYLE_PLAIN, "  ", "For a graph's work, make these calls in its capture.");
     if (table->has_reuse)
         text_wrap(
             screen, STYLE_PLAIN, "  ",
