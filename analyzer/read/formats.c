@@ -45,7 +45,7 @@ static char *read_by_content(Trace *trace, const char *path, Source *source)
 
 static bool is_data_run(Source *source)
 {
-    return !source->error && source_begins_with(source, CCT_MAGIC) && chunks_first_has(source, CCT_DATA);
+    return !source->error && source_begins_with(source, CCT_MAGIC) && chunks_begin_with(source, CCT_DATA);
 }
 
 bool formats_is_data_run(const char *path)

@@ -2,6 +2,7 @@
 
 import json
 
+import cctrace
 import dataflow
 from builder import LEGACY
 from data_test import DataTest, said
@@ -199,6 +200,14 @@ class DataRaces(DataTest):
         result = ccshim("check", "--no-races", "--json", self.data())
         self.assertIn("too tangled", json.loads(result.stdout)["rules"][0]["evidence"])
         self.assertEqual(result.returncode, 1)
+
+    def test_a_data_run_is_known_by_its_first_chunks(self):
+        self.program.kernel("encode")
+        tables = self.program.data().tables
+        opening = {"process": tables.pop("process")}
+        self.assertIn("No races", said("report", cctrace.write(self.folder / "early", opening, tables)))
+        late = cctrace.write(self.folder / "late", opening, {}, tables)
+        self.assertIn("a data run whose beginning is damaged", ccshim("report", late).stderr)
 
     def test_each_kind_of_file_is_asked_for(self):
         self.program.kernel("encode")

@@ -209,16 +209,8 @@ char *chunks_read(Source *source, Strings *strings, RowSink *sink, void *context
     return error;
 }
 
-bool chunks_first_has(Source *source, CctTable table)
+static bool frame_has(const char *frame, size_t frame_size, CctTable table)
 {
-    size_t start = has_at_hand(source, CCT_HEADER_SIZE) ? read_u32((uint8_t *)source->next + CCT_MAGIC_SIZE + 4) : 0;
-    if (!start || start > CCT_MAX_CHUNK_SIZE || !has_at_hand(source, start + CCT_CHUNK_HEADER_SIZE))
-        return false;
-    size_t frame_size = read_u32((uint8_t *)source->next + start + CCT_MARKER_SIZE);
-    if (frame_size > ZSTD_COMPRESSBOUND(CCT_MAX_CHUNK_SIZE) ||
-        !has_at_hand(source, start + CCT_CHUNK_HEADER_SIZE + frame_size))
-        return false;
-    const char *frame = source->next + start + CCT_CHUNK_HEADER_SIZE;
     unsigned long long size = ZSTD_getFrameContentSize(frame, frame_size);
     if (size > CCT_MAX_CHUNK_SIZE)
         return false;
@@ -231,4 +223,23 @@ bool chunks_first_has(Source *source, CctTable table)
     }
     free(bytes);
     return found;
+}
+
+bool chunks_begin_with(Source *source, CctTable table)
+{
+    enum {
+        OPENING_CHUNKS = 2 /* the process has one to itself */
+    };
+    size_t start = has_at_hand(source, CCT_HEADER_SIZE) ? read_u32((uint8_t *)source->next + CCT_MAGIC_SIZE + 4) : 0;
+    for (int chunk = 0; chunk < OPENING_CHUNKS && start && start <= CCT_MAX_CHUNK_SIZE; chunk++) {
+        if (!has_at_hand(source, start + CCT_CHUNK_HEADER_SIZE))
+            return false;
+        size_t size = read_u32((uint8_t *)source->next + start + CCT_MARKER_SIZE);
+        start += CCT_CHUNK_HEADER_SIZE + size;
+        if (size > ZSTD_COMPRESSBOUND(CCT_MAX_CHUNK_SIZE) || !has_at_hand(source, start))
+            return false;
+        if (frame_has(source->next + start - size, size, table))
+            return true;
+    }
+    return false;
 }

@@ -17,7 +17,7 @@ typedef struct {
  * Returns NULL, or why the file is no use, which the caller frees. */
 char *chunks_read(Source *source, Strings *strings, RowSink *sink, void *context, ChunkCounts *counts);
 
-/* Whether a recording's first chunk has that table. It moves the source on by nothing. */
-bool chunks_first_has(Source *source, CctTable table);
+/* Whether a recording's first two chunks have that table. It moves the source on by nothing. */
+bool chunks_begin_with(Source *source, CctTable table);
 
 #endif
