@@ -13,12 +13,14 @@ static void add_time(Words *words, const Trace *trace, const Index ops[2], const
         low = min_of(low, time);
         high = max_of(high, time);
     }
-    Time doubt = (Time)(estimate_doubt(apart, likely) * (double)likely);
+    double doubt = estimate_doubt(apart, likely), spread = share_of(high - low, likely);
+    low = max_of(0, low - (Time)((doubt + estimate_counters_doubt(1, spread, false)) * (double)likely));
+    high += (Time)((doubt + estimate_counters_doubt(1, spread, true)) * (double)likely);
     double gain = share_of(apart - likely, apart);
     words_sentence(words, "Side by side they would take %s (%s to %s) in place of %s: ", units_time(likely).text,
-                   units_time(max_of(0, low - doubt)).text, units_time(high + doubt).text, units_time(apart).text);
+                   units_time(low).text, units_time(high).text, units_time(apart).text);
     if (gain >= WORTH_A_WORD)
-        words_add(words, "%s less%s.", units_percent(gain).text, high + doubt >= apart ? ", but perhaps no gain" : "");
+        words_add(words, "%s less%s.", units_percent(gain).text, high >= apart ? ", but perhaps no gain" : "");
     else if (gain <= -WORTH_A_WORD)
         words_add(words, "%s more.", units_percent(-gain).text);
     else

@@ -109,14 +109,14 @@ static void set_range(const WhatIf *result, const Baseline *baseline, Prediction
     Time steady[] = {NEVER, 0}, likely = outcomes[CASE_LIKELY].steady;
     prediction->predicted = whole_run(result, baseline, outcomes[CASE_LIKELY]);
     prediction->low = NEVER;
+    double counted = 0;
     for (Case which = 0; which < CASE_COUNT; which++) {
         Outcome outcome = outcomes[outcomes[which].is_whole ? which : CASE_LIKELY];
         const Overlap *before = &baseline->traced.overlap, *after = &outcome.overlap;
         prediction->adds_overlap |= estimate_new_overlap(baseline, before->guessed, after->guessed) > TIME_DOUBT;
         prediction->shares_sms |=
             estimate_new_overlap(baseline, before->on_shared_sms, after->on_shared_sms) > TIME_DOUBT;
-        prediction->uses_counters |=
-            estimate_new_overlap(baseline, before->from_counters, after->from_counters) > TIME_DOUBT;
+        counted = greater(counted, estimate_new_overlap(baseline, before->from_counters, after->from_counters));
         prediction->low = min_of(prediction->low, whole_run(result, baseline, outcome));
         prediction->high = max_of(prediction->high, whole_run(result, baseline, outcome));
         steady[0] = min_of(steady[0], outcome.steady);
@@ -124,11 +124,15 @@ static void set_range(const WhatIf *result, const Baseline *baseline, Prediction
     }
     double error = lesser(1, share_of(llabs(baseline->traced.steady - baseline->recorded), baseline->recorded));
     double doubt = estimate_doubt(baseline->traced.steady, likely) + error + HOST_DOUBT * host_share;
-    prediction->low = max_of(0, prediction->low - (Time)(doubt * (double)prediction->predicted));
-    prediction->high += (Time)(doubt * (double)prediction->predicted);
+    double spread = share_of(steady[1] - steady[0], likely),
+           below = doubt + estimate_counters_doubt(counted, spread, false),
+           above = doubt + estimate_counters_doubt(counted, spread, true);
+    prediction->uses_counters = counted > TIME_DOUBT;
+    prediction->low = max_of(0, prediction->low - (Time)(below * (double)prediction->predicted));
+    prediction->high += (Time)(above * (double)prediction->predicted);
     double left = 1 - prediction->gain_share;
-    prediction->high_share = 1 - left * greater(0, (likely ? share_of(steady[0], likely) : 1) - doubt);
-    prediction->low_share = 1 - left * ((likely ? share_of(steady[1], likely) : 1) + doubt);
+    prediction->high_share = 1 - left * greater(0, (likely ? share_of(steady[0], likely) : 1) - below);
+    prediction->low_share = 1 - left * ((likely ? share_of(steady[1], likely) : 1) + above);
 }
 
 static char *refuse_shapes(const Baseline *baseline, const Prediction *prediction)

@@ -44,6 +44,12 @@ void what_if_free(WhatIf *result);
  * changes make some work outside the sampled steps wait for itself. */
 Predicted *what_if_timeline(const WhatIf *result);
 
+/* What a gain of this share leaves of the untraced steady part. */
+static inline Time what_if_time_left(const Prediction *prediction, double gain_share)
+{
+    return (Time)lesser((double)prediction->untraced * (1 - gain_share), (double)NEVER);
+}
+
 /* The caller frees these. */
 char *what_if_headline(const WhatIf *result);
 char *what_if_outcome(const WhatIf *result, const Prediction *prediction);

@@ -194,6 +194,12 @@ CURE(PARTNER, {"more_streams"}, {
     [DIALECT_CUPY] = "run {guest} first, on a cupy.cuda.Stream of its own. {partners}"},
     {PART(CHANGE_ASIDE)}, "{guest} ran beside {host}", BASIS_GUESSED,
     "Is {guest} independent of the kernels around it? See whether either writes what the other uses.", true)
+CURE(OWN_PARTNER, {"more_streams"}, {
+    "spread them over {value} non-blocking streams. {partners}",
+    "spread them over {value} torch.cuda.Streams. {partners}",
+    [DIALECT_CUPY] = "spread them over {value} cupy.cuda.Streams. {partners}"},
+    {PART(CHANGE_STREAMS, FROM_FINDING)}, "{guest} ran on {value} streams", BASIS_GUESSED,
+    "Are the launches of {guest} independent of each other? See whether one writes what the next uses.", true)
 CURE(MORE_BRANCHES, {"more_streams"}, {
     "capture them as {value} branches, on streams forked and joined by events.",
     "capture independent branches on {value} torch.cuda.Streams, forked and joined with wait_stream.",

@@ -61,7 +61,7 @@ typedef struct {
     Cure cure;
     const char *title_form;
     FindingPart second;
-    Partners partners;     /* of CURE_PARTNER */
+    Partners partners;     /* of CURE_PARTNER and CURE_OWN_PARTNER */
     Unit contested;        /* of CURE_RIVALS */
     Conflict conflict;     /* this and the next three: from a data run */
     const DataWait *wait;  /* its own, or NULL */

@@ -267,11 +267,10 @@ static Finding *find_chain_of(FindingList *findings, const Trace *trace, Partner
 }
 
 /* Naming two kernels asks less of the user than spreading them all, so it need only win as much. */
-static void price_partners(FindingList *findings, const Facts *facts, const Baseline *baseline, Index gpu)
+static void price_partners(FindingList *findings, const Facts *facts, const Baseline *baseline, Partners partners)
 {
-    Partners partners = partners_choose(facts, gpu);
     Finding *chain = partners.guest == NONE ? NULL : find_chain_of(findings, facts->trace, partners);
-    if (!chain)
+    if (!chain || (partners.guest == partners.host && !chain->is_mixed)) /* its own cure is the same */
         return;
     Finding trial = *chain;
     partners_advise(facts, &trial, partners);
@@ -403,8 +402,10 @@ Prospect gains_price(FindingList *findings, const Facts *facts, Index gpu)
     task_finish(task);
     free(skips);
     join_same_cures(facts->trace, findings, count);
-    if (prospect.is_replayed)
-        price_partners(findings, facts, baseline, gpu);
+    if (prospect.is_replayed) {
+        price_partners(findings, facts, baseline, partners_choose(facts, gpu, false));
+        price_partners(findings, facts, baseline, partners_choose(facts, gpu, true));
+    }
     if (prospect.is_replayed && facts->flow)
         proofs_settle(findings, facts, baseline);
     withdraw_cures(findings, facts);

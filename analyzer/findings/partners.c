@@ -46,7 +46,8 @@ static Candidates find_candidates(const Facts *facts, Index gpu)
 static double weigh(const Trace *trace, const Candidate *guest, const Candidate *host)
 {
     const Op *first = trace_op(trace, guest->op), *second = trace_op(trace, host->op);
-    if (first->stream != second->stream || op_signature(trace, first)->name == op_signature(trace, second)->name ||
+    bool is_one_kernel = op_signature(trace, first)->name == op_signature(trace, second)->name;
+    if (first->stream != second->stream || (is_one_kernel && (guest != host || guest->count < 2)) ||
         !pairing_is_known(trace, guest->op, host->op))
         return 0;
     Time alone[] = {-guest->key / (Time)guest->count, -host->key / (Time)host->count};
@@ -54,7 +55,7 @@ static double weigh(const Trace *trace, const Candidate *guest, const Candidate 
     return share_of(won, min_of(alone[0], alone[1])) * (double)min_of(-guest->key, -host->key);
 }
 
-Partners partners_choose(const Facts *facts, Index gpu)
+Partners partners_choose(const Facts *facts, Index gpu, bool are_alike)
 {
     const Trace *trace = facts->trace;
     Partners best = {NONE, NONE};
@@ -64,7 +65,7 @@ Partners partners_choose(const Facts *facts, Index gpu)
     double most = 0;
     FOR_EACH (guest, candidates) {
         FOR_EACH (host, candidates) {
-            double gain = weigh(trace, guest, host);
+            double gain = are_alike == (guest == host) ? weigh(trace, guest, host) : 0;
             gain *=
                 trace_footprint(trace, guest->op)->share > trace_footprint(trace, host->op)->share ? LARGER_GUEST : 1;
             best = gain > most ? (Partners){guest->op, host->op} : best;
@@ -78,8 +79,10 @@ Partners partners_choose(const Facts *facts, Index gpu)
 void partners_advise(const Facts *facts, Finding *finding, Partners partners)
 {
     finding->partners = partners;
-    finding->title_form = "{guest} and {host} could share the GPU, but take turns on {stream}";
-    finding->cure = choice_cure(facts, finding, CURE_PARTNER);
+    bool are_alike = partners.guest == partners.host;
+    finding->title_form = are_alike ? "Launches of {guest} could share the GPU, but take turns on {stream}"
+                                    : "{guest} and {host} could share the GPU, but take turns on {stream}";
+    finding->cure = choice_cure(facts, finding, are_alike ? CURE_OWN_PARTNER : CURE_PARTNER);
     finding->cure.changes[0].scope.kernels[0] =
         op_signature(facts->trace, trace_op(facts->trace, partners.guest))->name;
 }
@@ -120,6 +123,8 @@ char *partners_explain(const Trace *trace, Partners partners)
     Bound guest = use_bound(trace_use(trace, partners.guest), trace_footprint(trace, partners.guest)),
           host = use_bound(trace_use(trace, partners.host), trace_footprint(trace, partners.host));
     const char *name = trace_op_name(trace, partners.host);
+    if (partners.guest == partners.host)
+        return memory_printf("By the counters, one leaves most of what another needs.");
     if (!guest || !host || guest == host)
         return memory_printf("By the counters, it leaves most of what %s needs.", name);
     return memory_printf("By the counters it is %s, and %s is %s.", bound_phrase(guest), name, bound_phrase(host));

@@ -4,8 +4,9 @@
 
 #include "findings/finding.h"
 
-/* Of unlike names, among the GPU's steady kernels. The guest is the one to move. Both are NONE if no pair gains. */
-Partners partners_choose(const Facts *facts, Index gpu);
+/* Among the GPU's steady kernels: two of unlike names, of which the guest is the one to move, or with `are_alike` one
+ * and itself. Both are NONE if no pair gains. */
+Partners partners_choose(const Facts *facts, Index gpu, bool are_alike);
 
 /* Makes it the finding's cure to run the two side by side. */
 void partners_advise(const Facts *facts, Finding *finding, Partners partners);

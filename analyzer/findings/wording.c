@@ -45,7 +45,7 @@ static char *fill_in(const Trace *trace, const Finding *finding, const char *tex
     Site site = finding->site == NONE ? (Site){0} : trace->sites.items[finding->site];
     Text function = site.function || !finding->stall || !finding->stall->state ? site.function : site.via;
     Figure contest = contest_of(trace, finding);
-    bool has_partners = finding->cure.kinds[0] == CURE_PARTNER;
+    bool has_partners = finding->cure.kinds[0] == CURE_PARTNER || finding->cure.kinds[0] == CURE_OWN_PARTNER;
     char *partners = has_partners ? partners_explain(trace, finding->partners) : NULL;
     Words conflict = {0};
     if (finding->conflict.clash.kind)

@@ -6,8 +6,10 @@
 
 #define NOTHING_LEFT 0.01 /* ns of a block's work */
 #define IN_STEP 0.1       /* of a block's time: blocks that are so nearly as far on are followed as one */
+#define MOST_FACTOR 8.0   /* on a block time at once: beyond it, rounding would decide */
 #define NOMINAL_TIME 1e6  /* ns: long, so that rounding is lost in it */
 enum {
+    STAGGERED_PARTS = 4, /* more would cost events, and change little */
     MANY_BAYS = 12, /* beyond these, SMs with the same blocks count as one however far on each is: it bounds the work */
     FLOWING_WAVES = 3 /* to come: with more, the ends of a kernel's blocks change nothing, and are no events */
 };
@@ -32,17 +34,45 @@ static Occupant *occupant_of(const Floor *floor, const Tenant *tenant)
     return &floor->occupants.items[tenant->occupant];
 }
 
+/* The driver sets an empty SM's carveout generously, but lets a kernel join any that its full occupancy would fit. */
+static Carveout carveout_of(const Footprint *footprint)
+{
+    const Occupancy *occupancy = &footprint->occupancy;
+    int64_t filled = (int64_t)occupancy->blocks_per_sm * occupancy->per_block[RESOURCE_SHARED_MEMORY];
+    return (Carveout){footprint->carveout.sets, (uint32_t)min_of(footprint->carveout.needs, filled)};
+}
+
+/* A kernel's first blocks come as several tenants, with as much work in all, if they are known to end one by one. */
 static void move_in(Floor *floor, Bay *bay, Index place, uint32_t blocks)
 {
     Occupant *occupant = &floor->occupants.items[place];
-    const Footprint *footprint = occupant->job.footprint;
+    const Job *job = &occupant->job;
     if (!blocks)
         return;
-    placement_fill(&bay->group, &footprint->occupancy, footprint->carveout, blocks);
-    bay->tenants[bay->count++] = (Tenant){place, blocks, occupant->job.block_time, 1};
+    placement_fill(&bay->group, &job->footprint->occupancy, job->footprint->carveout, blocks);
+    bool is_staggered = !occupant->has_started && job->demand->stagger > 0;
+    uint32_t parts = is_staggered ? (uint32_t)min_of(min_of(blocks, STAGGERED_PARTS), MOST_TENANTS - bay->count) : 1;
+    for (uint32_t part = 0; part < parts; part++) {
+        uint32_t first = blocks * part / parts, end = blocks * (part + 1) / parts;
+        double work = 1 + job->demand->stagger * ((double)(first + end) / blocks - 1);
+        bay->tenants[bay->count++] = (Tenant){place, end - first, work * job->block_time, 1};
+    }
     bay->has_changed = true;
+    bay->fits -= blocks;
     occupant->unplaced -= (uint64_t)blocks * bay->group.sms;
     occupant->resident += (uint64_t)blocks * bay->group.sms;
+}
+
+/* The same on only so many of the bay's SMs. The others become a new bay, the last. */
+static void move_into_some(Floor *floor, size_t number, uint32_t sms, Index place, uint32_t blocks)
+{
+    if (sms && sms < floor->bays.items[number].group.sms) {
+        ARRAY_ADD(floor->bays, floor->bays.items[number]);
+        ARRAY_LAST(floor->bays)->group.sms -= sms;
+        floor->bays.items[number].group.sms = sms;
+    }
+    if (sms)
+        move_in(floor, &floor->bays.items[number], place, blocks);
 }
 
 static void move_out(Floor *floor, Bay *bay, Tenant *tenant)
@@ -52,6 +82,7 @@ static void move_out(Floor *floor, Bay *bay, Tenant *tenant)
         bay->group.used[resource] -= tenant->blocks * occupant->job.footprint->occupancy.per_block[resource];
     occupant->resident -= (uint64_t)tenant->blocks * bay->group.sms;
     floor->released = occupant->job.op;
+    floor->leaver = occupant->job;
     memmove(tenant, tenant + 1, (size_t)(bay->tenants + --bay->count - tenant) * sizeof *tenant);
     bay->group.carveout = bay->count ? bay->group.carveout : 0;
     bay->has_changed = true;
@@ -72,21 +103,38 @@ static void spread(Floor *floor, Index place, uint64_t blocks, uint32_t level)
     while (level && blocks_above(floor, level - 1) <= blocks)
         level--;
     uint64_t spare = blocks - blocks_above(floor, level);
-    for (size_t i = 0, count = floor->bays.count; i < count; i++) {
-        Bay *bay = &floor->bays.items[i];
-        if (bay->fits < level)
+    for (size_t i = 0; i < floor->bays.count; i++) {
+        const Bay *bay = &floor->bays.items[i];
+        if (bay->fits < level || bay->count == MOST_TENANTS)
             continue;
-        uint32_t each = bay->fits - level, fuller = (uint32_t)min_of((int64_t)spare, bay->group.sms);
-        spare -= fuller;
-        if (fuller && fuller < bay->group.sms) {
-            ARRAY_ADD(floor->bays, *bay);
-            ARRAY_LAST(floor->bays)->group.sms -= fuller;
-            move_in(floor, ARRAY_LAST(floor->bays), place, each);
-            bay = &floor->bays.items[i];
-            bay->group.sms = fuller;
-        }
-        move_in(floor, bay, place, each + (fuller > 0));
+        uint32_t sms = spare ? (uint32_t)min_of((int64_t)spare, bay->group.sms) : bay->group.sms;
+        move_into_some(floor, i, sms, place, bay->fits - level + (spare > 0));
+        spare -= spare ? sms : 0;
     }
+}
+
+/* SMs come free one after another, and each takes up to `most` of the blocks that wait before the next gets any. */
+static void pile_up(Floor *floor, Index place, uint64_t blocks, uint32_t most)
+{
+    for (size_t i = 0; i < floor->bays.count && blocks; i++) {
+        const Bay *bay = &floor->bays.items[i];
+        uint32_t each = (uint32_t)min_of(min_of(bay->fits, most), (int64_t)blocks);
+        uint32_t sms = each ? (uint32_t)min_of((int64_t)(blocks / each), bay->group.sms) : 0;
+        move_into_some(floor, i, sms, place, each);
+        blocks -= (uint64_t)sms * each;
+    }
+}
+
+/* How many blocks an SM takes at once. One that had to be empty for them takes all that it can. */
+static uint32_t pile_height(const Floor *floor, const Occupant *occupant, uint32_t most)
+{
+    const Footprint *own = occupant->job.footprint, *leaver = floor->leaver.footprint;
+    if (occupant->arrival >= floor->settled || !leaver || floor->released == occupant->job.op)
+        return 0;
+    SmGroup with_one = {.sms = 1};
+    placement_fill(&with_one, &leaver->occupancy, leaver->carveout, 1);
+    bool needed_it_empty = !placement_blocks_that_fit(&floor->gpu, &with_one, &own->occupancy, carveout_of(own));
+    return needed_it_empty ? most : (uint32_t)lround((double)floor->leaver.demand->piling * most);
 }
 
 static void place_blocks(Floor *floor, Index place, bool is_forced)
@@ -98,7 +146,7 @@ static void place_blocks(Floor *floor, Index place, bool is_forced)
         bay->fits = bay->count == MOST_TENANTS
                         ? 0
                         : extra + placement_blocks_that_fit(&floor->gpu, &bay->group, &footprint->occupancy,
-                                                            footprint->carveout);
+                                                            carveout_of(footprint));
         most = (uint32_t)max_of(most, bay->fits);
     }
     uint64_t blocks =
@@ -112,7 +160,11 @@ static void place_blocks(Floor *floor, Index place, bool is_forced)
                       (footprint->is_cooperative && blocks < footprint->resident));
     if (!blocks || must_wait)
         return;
-    spread(floor, place, blocks, most);
+    uint32_t height = pile_height(floor, occupant, most);
+    if (blocks < blocks_above(floor, most - height))
+        pile_up(floor, place, blocks, height);
+    else
+        spread(floor, place, blocks, most);
     if (!occupant->has_started) {
         ARRAY_ADD(floor->started, occupant->job.op);
         ARRAY_ADD(floor->running, place);
@@ -129,13 +181,13 @@ void floor_add(Floor *floor, const Job *job)
     Index place = floor->vacant.items[--floor->vacant.count];
     Occupant *occupant = &floor->occupants.items[place];
     *occupant = (Occupant){.job = *job,
-                           .rank = job->priority * ((int64_t)1 << 31) + floor->arrivals++,
+                           .arrival = floor->arrivals++,
                            .unplaced = (uint64_t)lesser((double)job->footprint->occupancy.blocks, (double)NEVER)};
     occupant->job.block_time = greater(job->block_time, 1 / (double)NEVER);
     if (job->ignores_room)
         place_blocks(floor, place, true);
     if (occupant->unplaced)
-        heap_push(&floor->line, (Keyed){occupant->rank, place});
+        heap_push(&floor->line, (Keyed){job->priority * ((int64_t)1 << 31) + occupant->arrival, place});
 }
 
 static void vacate(Floor *floor, Index place)
@@ -162,6 +214,7 @@ static void work(Floor *floor, double time)
     FOR_EACH (place, floor->running) {
         Occupant *occupant = &floor->occupants.items[*place];
         occupant->progress += occupant->slowest * time;
+        occupant->age += time;
         occupant->most_left = -INFINITY;
     }
     FOR_EACH (bay, floor->bays) {
@@ -203,14 +256,24 @@ void floor_advance(Floor *floor, double time)
     }
 }
 
+/* By its work, which is right for one wave at any speeds, or by its time, which is right for any waves that are alone.
+ * The nearer to 1 does not overshoot. */
+static double factor_to_end_now(const Occupant *occupant)
+{
+    double waves = ceil((double)occupant->unplaced / (double)max_of(1, (int64_t)occupant->resident));
+    double left = occupant->most_left + waves * occupant->job.block_time;
+    if (occupant->progress <= 0)
+        return 0;
+    double by_work = left / occupant->progress, by_time = left / occupant->slowest / occupant->age;
+    return 1 / greater(1 + (fabs(by_work) < fabs(by_time) ? by_work : by_time), 1 / MOST_FACTOR);
+}
+
 double floor_evict(Floor *floor, Index op)
 {
     Index place = 0;
     while (floor->occupants.items[place].job.op != op)
         place++;
-    const Occupant *occupant = &floor->occupants.items[place];
-    double waves = ceil((double)occupant->unplaced / (double)max_of(1, (int64_t)occupant->resident));
-    double needed = occupant->progress + occupant->most_left + waves * occupant->job.block_time;
+    double factor = factor_to_end_now(&floor->occupants.items[place]);
     FOR_EACH (bay, floor->bays)
         for (uint32_t i = bay->count; i-- > 0;)
             if (bay->tenants[i].occupant == place)
@@ -221,7 +284,7 @@ double floor_evict(Floor *floor, Index op)
         if (waiting->index != place)
             heap_push(&floor->line, *waiting);
     vacate(floor, place);
-    return occupant->progress > 0 && needed > 0 ? occupant->progress / needed : 0;
+    return factor;
 }
 
 static bool are_in_step(const Floor *floor, const Tenant *a, const Tenant *b)
@@ -284,6 +347,21 @@ static void join_bays(Floor *floor)
     }
 }
 
+/* The blocks of a kernel with more to come are always new. */
+static int64_t birth_of(const Floor *floor, const Tenant *tenant)
+{
+    const Occupant *occupant = occupant_of(floor, tenant);
+    return occupant->unplaced ? INT64_MAX : occupant->arrival;
+}
+
+static double speed_of(const Floor *floor, const Bay *bay, const Tenant *tenant, Pressure pressure)
+{
+    for (const Tenant *other = bay->tenants; other < bay->tenants + bay->count; other++)
+        demand_press_sm(&pressure, occupant_of(floor, other)->job.demand, other->blocks,
+                        compare(birth_of(floor, tenant), birth_of(floor, other)));
+    return demand_speed(occupant_of(floor, tenant)->job.demand, &pressure);
+}
+
 static void set_speeds(Floor *floor)
 {
     Pressure whole = {0};
@@ -294,12 +372,10 @@ static void set_speeds(Floor *floor)
         occupant->slowest = INFINITY;
     }
     FOR_EACH (bay, floor->bays) {
-        Pressure pressure = whole;
-        for (const Tenant *tenant = bay->tenants; tenant < bay->tenants + bay->count; tenant++)
-            demand_press_sm(&pressure, occupant_of(floor, tenant)->job.demand, tenant->blocks);
         for (Tenant *tenant = bay->tenants; tenant < bay->tenants + bay->count; tenant++) {
             Occupant *occupant = occupant_of(floor, tenant);
-            tenant->speed = demand_speed(occupant->job.demand, &pressure);
+            bool is_like_the_last = tenant > bay->tenants && tenant[-1].occupant == tenant->occupant;
+            tenant->speed = is_like_the_last ? tenant[-1].speed : speed_of(floor, bay, tenant, whole);
             occupant->throughput += tenant->speed * tenant->blocks * bay->group.sms / occupant->job.block_time;
             occupant->slowest = lesser(occupant->slowest, tenant->speed);
         }
@@ -315,6 +391,7 @@ double floor_settle(Floor *floor)
             break;
         heap_pop(&floor->line);
     }
+    floor->settled = floor->arrivals;
     join_bays(floor);
     set_speeds(floor);
     const Occupant *flowing = find_flowing(floor);

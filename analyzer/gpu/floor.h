@@ -23,11 +23,12 @@ typedef struct {
 
 typedef struct {
     Job job;
-    int64_t rank;                /* in the line */
+    int64_t arrival;             /* its number */
     uint64_t unplaced, resident; /* blocks */
     double throughput;           /* of its resident blocks, in blocks per ns */
     double slowest, progress;    /* the speed of its slowest block, and the ns of work done at that speed */
     double most_left;            /* of any block's work */
+    double age;                  /* ns since it started */
     bool has_started;
 } Occupant;
 
@@ -50,11 +51,12 @@ typedef struct {
     GpuLimits gpu;
     ARRAY(Bay) bays;
     ARRAY(Occupant) occupants;
-    Indices running, vacant; /* places among those */
-    KeyedArray line;         /* a heap of those with blocks to place, by priority and then arrival */
-    int64_t arrivals;
-    Indices started, ended; /* operations; the caller empties both */
-    Index released;         /* the last operation to have freed room, or NONE */
+    Indices running, vacant;   /* places among those */
+    KeyedArray line;           /* a heap of those with blocks to place, by priority and then arrival */
+    int64_t arrivals, settled; /* so far, and up to the last floor_settle */
+    Indices started, ended;    /* operations; the caller empties both */
+    Index released;            /* the last operation to have freed room, or NONE */
+    Job leaver;                /* its job; zeroed before */
 } Floor;
 
 Floor floor_new(const GpuLimits *gpu);

@@ -127,7 +127,9 @@ Durations *durations_new(const Schedule *schedule, const Company *company, Case 
             durations->loads[i].last_wave = (double)(op->end - op->start);
     }
     for (size_t i = 0; i < machine_count(trace); i++) {
-        (durations->has_floor[i] ? jobs_measure_loads : measure_loads)(durations, schedule, &by_machine[i]);
+        durations->has_floor[i] = durations->has_floor[i] && jobs_measure_loads(durations, schedule, &by_machine[i]);
+        if (!durations->has_floor[i])
+            measure_loads(durations, schedule, &by_machine[i]);
         free(by_machine[i].items);
     }
     free(by_machine);

@@ -138,6 +138,11 @@ static void serve_engine(Simulation *simulation, Engine *engine, Index released)
         start_copy(simulation, engine->running = heap_pop(&engine->waiting), released);
 }
 
+static bool is_selected(const Simulation *simulation, Index op)
+{
+    return simulation->workload.model->sample->is_selected[op];
+}
+
 static void add_guessed_overlap(Simulation *simulation, const Machine *machine, bool shares_sms)
 {
     simulation->replay->overlap.guessed += simulation->now - machine->updated;
@@ -154,20 +159,21 @@ static void set_timer(Simulation *simulation, Index number, Time timer)
 static void count_overlap_on_floor(Simulation *simulation, const Machine *machine)
 {
     const Floor *floor = &machine->floor;
-    bool is_guessed = false;
+    bool is_guessed = false, counts = false;
     uint64_t blocks = 0;
     if (floor->running.count < 2)
         return;
     FOR_EACH (place, floor->running) {
         const Occupant *occupant = &floor->occupants.items[*place];
         Index op = occupant->job.op;
-        is_guessed |= !trace_use(simulation->trace, op) &&
+        is_guessed |= !load_use(simulation->trace, trace_op(simulation->trace, op)->signature) &&
                       !simulation->workload.recorded->has_evidence[trace_op(simulation->trace, op)->signature];
+        counts |= is_selected(simulation, op);
         blocks += occupant->resident;
     }
-    if (is_guessed)
+    if (counts && is_guessed)
         add_guessed_overlap(simulation, machine, blocks > floor->gpu.sms);
-    else
+    else if (counts)
         simulation->replay->overlap.from_counters += simulation->now - machine->updated;
 }
 
@@ -200,7 +206,7 @@ static void make_progress(Simulation *simulation, Machine *machine)
     for (size_t i = 0; i < machine->crowd.count;) {
         Runner *runner = &machine->crowd.items[i];
         lacks_evidence |=
-            machine->crowd.count > 1 &&
+            machine->crowd.count > 1 && is_selected(simulation, runner->op) &&
             !simulation->workload.recorded->has_evidence[simulation->trace->ops.items[runner->op].signature];
         sms += runner->footprint->sms_covered;
         all_sms = runner->footprint->gpu.sms;

@@ -66,6 +66,14 @@ static inline double estimate_doubt(Time before, Time after)
     return TIME_DOUBT + CHANGE_DOUBT * lesser(1, share_of(llabs(before - after), after));
 }
 
+/* What counters leave open beyond the best and worst cases, as a share of the time: more where those differ, by
+ * `spread` of it, and twice as much above as below. `overlap` is the share in which kernels newly run together. */
+static inline double estimate_counters_doubt(double overlap, double spread, bool is_above)
+{
+    const double least = 0.03, of_spread = 0.1, most = 0.15, full_overlap = 0.05;
+    return lesser(most, least + of_spread * spread) * lesser(1, greater(0, overlap) / full_overlap) * (1 + is_above);
+}
+
 /* The share of the run in which a change makes kernels run at once that did not, from one figure of each Overlap. */
 static inline double estimate_new_overlap(const Baseline *baseline, Time before, Time after)
 {

@@ -5,9 +5,11 @@
 #include <math.h>
 
 #define MOSTLY_MEASURED 0.5 /* of the kernels' time: with less, guesses would decide all the same */
-#define SETTLED 0.002       /* of the kernels' time: what a further pass would change is lost in the replay's error */
+#define SETTLED 0.001       /* of the kernels' time: what a further pass would change is lost in the replay's error */
+#define UNSETTLED 0.03      /* of the same: with more left to change, the floor cannot give what the trace shows */
+#define OFTEN_WRONG 0.2     /* of the kernels ran where it finds no room: the same */
 enum {
-    MOST_PASSES = 12, /* they settle in two or three, unless a kernel's end jumps with its length */
+    MOST_PASSES = 16, /* they settle in a few, unless a kernel's end jumps with its length */
     MOST_READY = 256  /* kernels: more than any GPU runs */
 };
 
@@ -26,7 +28,7 @@ static bool suits_floor(const Trace *trace, const Gpu *gpu)
             footprint->gpu.sms != gpu->limits.sms)
             return false;
         time_add(&all, op->end - op->start);
-        time_add(&measured, trace_use(trace, i) ? op->end - op->start : 0);
+        time_add(&measured, load_use(trace, trace_op(trace, i)->signature) ? op->end - op->start : 0);
     }
     return share_of(measured, all) >= MOSTLY_MEASURED;
 }
@@ -46,7 +48,7 @@ void jobs_prepare(Durations *durations)
 
 BlockWork jobs_block_work(const Durations *durations, Index signature, const Footprint *footprint, double speed_up)
 {
-    const KernelUse *measured = trace_signature_use(durations->trace, signature);
+    const KernelUse *measured = load_use(durations->trace, signature);
     Demand demand = {0};
     if (measured) {
         KernelUse use = *measured;
@@ -73,12 +75,19 @@ Job jobs_of_load(const Durations *durations, Index op, const Load *load)
                  .ignores_room = load->ignores_room};
 }
 
+/* How far one kernel's work is moved. The share halves each time that it overshoots. */
+typedef struct {
+    float last_step;
+    uint8_t overshoots;
+} Search;
+
 typedef struct {
     Durations *durations;
     const Schedule *schedule;
+    Search *searches; /* for each operation */
     Floor floor;
     KeyedArray ends; /* a heap of the kernels on it */
-    double moved;    /* ns, by which this pass changed the loads */
+    double moved;    /* ns, by which this pass found the loads wrong */
 } Pass;
 
 static bool waited_for_room(const Schedule *schedule, Index op)
@@ -110,18 +119,25 @@ static void leave(Pass *pass, Index op)
 {
     Load *load = &pass->durations->loads[op];
     double factor = floor_evict(&pass->floor, op), was = load->last_wave;
-    if (factor > 0)
-        load->last_wave *= factor;
-    else
+    if (factor <= 0) {
+        pass->moved += load->ignores_room ? 0 : was;
         load->ignores_room = true;
-    pass->moved += factor > 0 ? fabs(load->last_wave - was) : was;
+        return;
+    }
+    Search *search = &pass->searches[op];
+    double step = log(factor);
+    search->overshoots += step * search->last_step < 0 && 2 * fabs(step) > fabsf(search->last_step);
+    search->last_step = (float)step;
+    load->last_wave = lesser(was * exp(ldexp(step, -search->overshoots)), (double)NEVER);
+    pass->moved += fabs(factor - 1) * was;
 }
 
 /* Runs the recorded arrivals and ends, and scales each kernel's work by how far it had got when it really ended. */
-static double run_pass(Durations *durations, const Schedule *schedule, const KeyedArray *arrivals)
+static double run_pass(Durations *durations, const Schedule *schedule, Search *searches, const KeyedArray *arrivals)
 {
-    Pass pass = {
-        durations, schedule, floor_new(&trace_footprint(durations->trace, arrivals->items->index)->gpu), {0}, 0};
+    Pass pass = {durations, schedule,
+                 searches,  floor_new(&trace_footprint(durations->trace, arrivals->items->index)->gpu),
+                 {0},       0};
     Time now = arrivals->items->key;
     for (size_t place = 0; place < arrivals->count || pass.ends.count;) {
         bool arrives =
@@ -143,7 +159,15 @@ static double run_pass(Durations *durations, const Schedule *schedule, const Key
     return pass.moved;
 }
 
-void jobs_measure_loads(Durations *durations, const Schedule *schedule, const Indices *kernels)
+static bool room_is_often_wrong(const Durations *durations, const Indices *kernels)
+{
+    double count = 0;
+    FOR_EACH (kernel, *kernels)
+        count += durations->loads[*kernel].ignores_room;
+    return count > greater(1, OFTEN_WRONG * (double)kernels->count);
+}
+
+bool jobs_measure_loads(Durations *durations, const Schedule *schedule, const Indices *kernels)
 {
     const Trace *trace = durations->trace;
     KeyedArray arrivals = {0};
@@ -158,8 +182,20 @@ void jobs_measure_loads(Durations *durations, const Schedule *schedule, const In
         total += durations->loads[*kernel].last_wave = (double)trace_duration(trace, *kernel);
     }
     SORT(arrivals, NULL);
-    for (int pass = 0; arrivals.count && pass < MOST_PASSES; pass++)
-        if (run_pass(durations, schedule, &arrivals) <= SETTLED * total)
+    Search *searches = memory_new(trace->ops.count, sizeof *searches);
+    double wrong = arrivals.count ? INFINITY : 0;
+    for (int pass = 0; pass < MOST_PASSES && wrong > SETTLED * total; pass++) {
+        wrong = run_pass(durations, schedule, searches, &arrivals);
+        if (room_is_often_wrong(durations, kernels)) {
+            wrong = INFINITY;
             break;
+        }
+    }
+    free(searches);
     free(arrivals.items);
+    if (wrong <= UNSETTLED * total)
+        return true;
+    FOR_EACH (kernel, *kernels)
+        durations->loads[*kernel] = (Load){0};
+    return false;
 }

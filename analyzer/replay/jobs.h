@@ -13,8 +13,8 @@ void jobs_prepare(Durations *durations);
 BlockWork jobs_block_work(const Durations *durations, Index signature, const Footprint *footprint, double speed_up);
 
 /* Takes the effect of company out of the durations of one such GPU's kernels, which are in the order of their starts.
- */
-void jobs_measure_loads(Durations *durations, const Schedule *schedule, const Indices *kernels);
+ * False, with the loads as they were, if no loads would give the recorded times. */
+bool jobs_measure_loads(Durations *durations, const Schedule *schedule, const Indices *kernels);
 
 /* The kernel as it was recorded, with this much work. */
 Job jobs_of_load(const Durations *durations, Index op, const Load *load);

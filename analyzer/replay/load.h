@@ -5,6 +5,13 @@
 #include "gpu/demand.h"
 #include "trace/trace.h"
 
+/* NULL unless it was measured, on a GPU without other processes: their turns dilute the figures. */
+static inline const KernelUse *load_use(const Trace *trace, Index signature)
+{
+    const KernelUse *use = trace_signature_use(trace, signature);
+    return use && !use->is_shared ? use : NULL;
+}
+
 typedef struct {
     double early_waves, last_wave; /* nanoseconds, were it alone; a copy has only the latter */
     bool ignores_room;             /* the trace shows it running where the model finds no room */

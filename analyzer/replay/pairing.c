@@ -1,12 +1,14 @@
 #include "replay/pairing.h"
 
 #include "gpu/floor.h"
+#include "replay/load.h"
 
 static bool is_known(const Trace *trace, Index index)
 {
     const Op *op = trace_op(trace, index);
-    return op->is_kernel && trace_use(trace, index) && footprint_is_known(trace_footprint(trace, index)) &&
-           !op_signature(trace, op)->is_communication && !op_context(trace, op)->sms;
+    return op->is_kernel && load_use(trace, trace_op(trace, index)->signature) &&
+           footprint_is_known(trace_footprint(trace, index)) && !op_signature(trace, op)->is_communication &&
+           !op_context(trace, op)->sms;
 }
 
 bool pairing_is_known(const Trace *trace, Index a, Index b)
@@ -23,7 +25,7 @@ Time pairing_time(const Trace *trace, const Index ops[2], const Time alone[2], C
     Job jobs[2];
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
         const Footprint *footprint = trace_footprint(trace, ops[i]);
-        demands[i] = demand_of_use(trace_use(trace, ops[i]), footprint, which);
+        demands[i] = demand_of_use(load_use(trace, trace_op(trace, ops[i])->signature), footprint, which);
         jobs[i] = (Job){.op = ops[i],
                         .footprint = footprint,
                         .demand = &demands[i],

@@ -89,7 +89,7 @@ static const Reshaped *find_reshaped(Workload *workload, Index op)
     shape->footprint = workload_footprint(trace, workload->edits, op);
     if (!footprint_is_known(&shape->footprint))
         return shape;
-    const KernelUse *use = trace_use(trace, op);
+    const KernelUse *use = load_use(trace, trace_op(trace, op)->signature);
     /* No shape gets more out of a unit than it has. */
     shape->time_factor =
         greater(reshaping_factor(trace_footprint(trace, op), &shape->footprint, workload->recorded->which),

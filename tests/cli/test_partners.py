@@ -1,8 +1,9 @@
 """What counters add to predictions: how kernels slow each other, and which make good partners."""
 
+import partners
 from builder import FULL, TraceTest
 from expectations import check_fits_a_screen
-from product import json_of, output_of
+from product import FIXTURES, json_of, output_of
 
 USES = {
     "stream": {"sms": 100, "warps": 25, "issue": 5, "l2": 36, "dram_read": 92},
@@ -50,6 +51,22 @@ class Predictions(PartnerTest):
         self.assertGreater(found["predicted_gain_share"], 0.4)
         self.assertLess(found["predicted_high_ns"], 0.8 * found["measured_ns"])
 
+    def test_figures_from_a_shared_gpu_predict_nothing(self):
+        self.trace.add("counting", device=0, others=1)
+        path = self.steps("chase", "product")
+        found = json_of("whatif", path, "--streams", 2)
+        self.assertEqual((found["uses_counters"], found["adds_overlap"]), (False, True))
+        self.assertNotIn("Side by side", self.why(path, "chase", "product"))
+
+    def test_overlap_that_the_model_finds_no_room_for_still_replays_to_its_own_time(self):
+        for turn in range(12):
+            for stream in range(10, 13):
+                start = 100 + turn * (LENGTH + 2) + stream
+                self.trace.kernel("filler", stream, turn * 5 + stream, start, start + LENGTH, **SHAPES["filler"])
+        self.trace.count({"filler": {"sms": 33, "issue": 30}})
+        found = json_of("whatif", self.write(), "--faster", 1)
+        self.assertAlmostEqual(found["replayed_ns"] / found["measured_ns"], 1, delta=0.01)
+
     def test_aside_moves_only_the_named_kernels_and_the_step_waits_for_them(self):
         path = self.steps("chase", "chase", "chase", "product")
         self.assertAlmostEqual(
@@ -94,6 +111,10 @@ class Advice(PartnerTest):
         self.assertIn("it is too small to fill the GPU, and stream is bound by memory bandwidth", flat(text))
         check_fits_a_screen(text)
 
+    def test_of_a_recorded_chain_only_the_kernel_that_gains_is_named(self):
+        best = json_of("report", FIXTURES / "uses/third_full.cctrace")["findings"][0]
+        self.assertIn("Are the launches of walk independent of each other?", best["advice"])
+
     def test_overlap_that_the_counters_rule_out_is_not_advised(self):
         path = self.steps("stream", "other_stream")
         self.assertIn("would compete for DRAM bandwidth", self.finding("same_stream")["advice"])
@@ -104,10 +125,22 @@ class Advice(PartnerTest):
 
     def test_why_gives_the_gain_of_a_pair(self):
         told = self.why(self.steps("chase", "product"), "chase", "product")
-        self.assertRegex(told, r"Side by side they would take 4\.\d+ ms \(.* to .*\) in place of 8.00 ms: 4\d% less")
+        self.assertRegex(
+            told, r"Side by side they would take 4\.\d+ ms \(.* to .*\) in place of 8.00 ms: (4\d|50)% less"
+        )
         self.assertIn("chase is bound by latency", told)
 
     def test_why_says_when_the_other_order_wins(self):
         told = self.why(self.steps("filler", "few"), "filler", "few")
         self.assertRegex(told, r"With few launched first, 4\.\d+ ms: 4\d% less")
         self.assertNotIn("will not help", told)
+
+
+class Recorded(TraceTest):
+    def test_the_fresh_groups_are_predicted_as_well_as_they_were(self):
+        partners.check_accuracy(partners.outcomes("fresh"))
+
+    def test_groups_that_already_overlap_replay_to_their_own_time(self):
+        partners.check_replay("tuning")
+        found = json_of("whatif", partners.FOLDER / "tuning.together.cctrace", "--drop-sync")
+        self.assertTrue(any("by what the counters measured" in line for line in found["assumptions"]))

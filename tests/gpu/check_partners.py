@@ -1,4 +1,4 @@
-"""Times groups of kernels together, records them in series with counters, and holds predictions to their targets."""
+"""Times groups of kernels together, records them in series with counters, and scores the predictions."""
 
 import partner_plans
 import partners
@@ -14,8 +14,9 @@ def record_set(folder, name):
     timed.execute([PROGRAM, "time"], traced=False, stdin=partner_plans.as_text(kernels, groups))
     (folder / f"{name}.times").write_text(timed.stdout)
     kernels = [kernel._replace(amount=row[0]) for kernel, row in zip(kernels, timed.numbers("kernel"))]
-    for mode in ("serial", "together"):
-        options = ["--counters", "--profiler-api", "--report", "none", "-o", folder / f"{name}.{mode}.cctrace"]
+    # Kernels that overlap get figures only from shorter samples.
+    for mode, counters in (("serial", ["--counters"]), ("together", ["--counters-interval", "500us"])):
+        options = [*counters, "--profiler-api", "--report", "none", "-o", folder / f"{name}.{mode}.cctrace"]
         Run(folder / f"{name}.{mode}").execute(
             [CCSHIM, "run", *options, "--", PROGRAM, mode], traced=False, stdin=partner_plans.as_text(kernels, groups)
         )
@@ -26,5 +27,5 @@ def record(folder):
 
 
 def checks(folder):
-    yield "groups of kernels", lambda: partners.check_targets(partners.outcomes("fresh", folder))
+    yield "groups of kernels", lambda: partners.check_accuracy(partners.outcomes("fresh", folder))
     yield "groups that already overlap", lambda: partners.check_replay("fresh", folder)

@@ -23,9 +23,14 @@ NEW_KNOBS = {"hashes": [0, 1], "stencils": [10, 13], "counts": [14, 20], "reduce
 LIBRARIES = ["cublas_bf16", "cublas_tf32", "cublas_fp32", "cublas_fp64", "cudnn_fp16", "cudnn_fp32", "cudnn_softmax"]
 NEW_LIBRARIES = ["cublas_fp16", "cudnn_pooling"]
 
-# The model was settled on the first set. The others have kinds that it lacks.
+# The model was settled on the first two sets, and mended after the third, which has kinds that they lack.
 Family = namedtuple("Family", "seed has_new_kinds each_own each_library groups")
-SETS = {"tuning": Family(1, False, 11, 4, 900), "fresh": Family(2, True, 4, 3, 300)}
+SETS = {
+    "tuning": Family(1, False, 11, 4, 900),
+    "more_tuning": Family(3, False, 11, 4, 800),
+    "first_fresh": Family(2, True, 5, 3, 300),
+    "fresh": Family(4, True, 5, 3, 300),
+}
 
 
 def own_kernel(chance, kind, knobs):

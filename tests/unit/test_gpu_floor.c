@@ -87,7 +87,7 @@ static void memory_is_shared_by_all_and_arithmetic_only_on_one_sm(void **state)
 
 static void the_cases_lie_on_both_sides_and_a_missing_counter_is_no_load(void **state)
 {
-    KernelUse light = USE([USE_DRAM_READ] = 0.5F, [USE_FP64] = -1);
+    KernelUse light = USE([USE_DRAM_READ] = 0.4F, [USE_FP64] = -1);
     double likely = time_of_uses(132, light, light, CASE_LIKELY);
     assert_true(likely > 1.05 && likely < 1.6);
     assert_true(time_of_uses(132, light, light, CASE_BEST) <= likely);

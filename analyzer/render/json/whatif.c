@@ -13,6 +13,8 @@ static void add_prediction(cJSON *object, const WhatIf *result, const Prediction
     tree_add_integer(object, "predicted_gain_ns", prediction->gain);
     tree_add_integer(object, "untraced_ns", prediction->untraced);
     tree_add_integer(object, "predicted_untraced_ns", prediction->untraced - prediction->gain);
+    tree_add_integer(object, "predicted_untraced_low_ns", what_if_time_left(prediction, prediction->high_share));
+    tree_add_integer(object, "predicted_untraced_high_ns", what_if_time_left(prediction, prediction->low_share));
     cJSON_AddNumberToObject(object, "predicted_gain_share", prediction->gain_share);
     cJSON_AddBoolToObject(object, "adds_overlap", prediction->adds_overlap);
     cJSON_AddBoolToObject(object, "uses_counters", prediction->uses_counters);

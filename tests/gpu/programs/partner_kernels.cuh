@@ -24,10 +24,10 @@ struct Memory {
 #define THREADS (gridDim.x * blockDim.x)
 #define KERNEL(name) template <int Copy> __global__ void name(Memory memory, int steps, int knob)
 
-// Keeps the compiler from dropping the work.
+// Keeps the compiler from dropping the work. The number is whole, so that a sum of integers can equal it.
 __device__ inline void keep(Memory memory, float value)
 {
-    if (value == 12345.678f)
+    if (value == 12345)
         memory.out->x = value;
 }
 
