@@ -42,7 +42,8 @@ static bool is_real_conflict(Pair pair)
 static bool asks_for_streams(const Finding *finding)
 {
     CureKind kind = finding->cure.kinds[0];
-    return !finding->is_warm_up && (kind == CURE_MORE_STREAMS || kind == CURE_MORE_BRANCHES || kind == CURE_PARTNER);
+    return !finding->is_warm_up && (kind == CURE_MORE_STREAMS || kind == CURE_MORE_BRANCHES || kind == CURE_PARTNER ||
+                                    kind == CURE_OWN_PARTNER);
 }
 
 /* Twice the streams must win notably more. */
