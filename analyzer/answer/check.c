@@ -155,10 +155,10 @@ static void judge_step(CheckRule *rule, const Report *report, Words *words)
         add_top_finding(words, report, pace.gpu, CAUSE_COUNT);
 }
 
-/* A race that is only possible is named, and fails nothing. */
+/* A race that is only possible is named, and fails nothing. A run that is mostly unknown vouches for nothing. */
 static void judge_races(CheckRule *rule, const DataRun *run, Words *words)
 {
-    rule->passed = !run->races.sure && !run->races.is_partial && run->all_unknown < run->effects.order.count;
+    rule->passed = !run->races.sure && !run->races.is_partial && 2 * run->all_unknown <= run->effects.order.count;
     for (size_t i = 0; i < run->races.count && i < RACES_NAMED; i++) {
         const Race *race = &run->races.items[i];
         char *title = data_race_title(run, race), *advice = data_race_advice(run, race);
@@ -169,7 +169,9 @@ static void judge_races(CheckRule *rule, const DataRun *run, Words *words)
     if (run->races.count > RACES_NAMED)
         words_sentence(words, "ccshim report --json has %zu more.", run->races.count - RACES_NAMED);
     char *coverage = data_coverage(run);
-    words_sentence(words, "%s%s", run->races.count || !rule->passed ? "" : "No races. ", coverage);
+    words_sentence(words, "%s%s", run->races.count || !rule->passed ? "" : "No race was found. ", coverage);
+    if (2 * run->all_unknown > run->effects.order.count)
+        words_sentence(words, "That is too many to pass.");
     free(coverage);
 }
 

@@ -105,7 +105,7 @@ class DataRaces(DataTest):
             lambda: self.program.copy("download", 20, self.b, self.c, blocks=True),
         ):
             self.assertEqual(self.around(between), [], self.program.actions)
-        self.assertIn("No races.", said("check", "--no-races", self.data()))
+        self.assertIn("No race was found.", said("check", "--no-races", self.data()))
 
     def test_the_wrong_wait_does_not(self):
         for between in (
@@ -189,11 +189,13 @@ class DataRaces(DataTest):
         other = Program(pid=200)
         other.kernel("score", 21, writes=[other.memory()])
         self.program.kernel("encode", 20, writes=[self.a])
-        self.assertIn("No races", said("check", "--no-races", self.data(), self.write(other.data(), "other.data")))
+        self.assertIn("No race was found", said("check", "--no-races", self.data(), self.write(other.data(), "other.data")))
 
     def test_a_check_that_could_not_look_does_not_pass(self):
-        self.program.kernel("encode", hidden=TEXTURE)
-        self.assertEqual(ccshim("check", "--no-races", self.data()).returncode, 1)
+        self.program.kernel("score")
+        for status in (0, 1):
+            self.program.kernel("encode", hidden=TEXTURE)
+            self.assertEqual(ccshim("check", "--no-races", self.data()).returncode, status)
         self.program.actions.clear()
         for stream in range(2100):
             self.program.kernel("wide", 20 + stream)
@@ -205,7 +207,7 @@ class DataRaces(DataTest):
         self.program.kernel("encode")
         tables = self.program.data().tables
         opening = {"process": tables.pop("process")}
-        self.assertIn("No races", said("report", cctrace.write(self.folder / "early", opening, tables)))
+        self.assertIn("No race was found", said("report", cctrace.write(self.folder / "early", opening, tables)))
         late = cctrace.write(self.folder / "late", opening, {}, tables)
         self.assertIn("a data run whose beginning is damaged", ccshim("report", late).stderr)
 

@@ -58,7 +58,7 @@ void render_data_notes(const Screen *screen, const Flow *flow, bool verbose)
         needless += data_wait_is_needless(wait);
     Words words = {0};
     char *coverage = data_coverage(run);
-    words_add(&words, "%s%s", run->races.count ? "" : "No races. ", coverage);
+    words_add(&words, "%s%s", run->races.count ? "" : "No race was found. ", coverage);
     if (!verbose && (needless || possible)) {
         words_sentence(&words, "--verbose lists");
         if (possible)
@@ -78,9 +78,10 @@ void render_data_run(const Screen *screen, const DataRun *run, bool verbose)
 {
     size_t most = verbose ? VERBOSE_SHOWN : ALONE_SHOWN;
     char *coverage = data_coverage(run);
-    print_taken(screen, STYLE_BOLD, "",
-                memory_printf("%s%s. %s", run->races.sure ? units_counted(run->races.sure, "race").text : "No races",
-                              run->races.sure || !run->races.count ? "" : " for sure", coverage));
+    const char *none = run->races.count ? "No sure race was found" : "No race was found";
+    print_taken(
+        screen, STYLE_BOLD, "",
+        memory_printf("%s. %s", run->races.sure ? units_counted(run->races.sure, "race").text : none, coverage));
     free(coverage);
     fputc('\n', screen->file);
     render_races(screen, run, most, true);
