@@ -14,6 +14,7 @@ test) needs+=(libcmocka-dev:cmocka.h python3:python3 zstd:zstd) ;;
 lint) needs+=(clang:clang clang-tidy:clang-tidy shellcheck:shellcheck python3:python3 python3-venv:ensurepip.py
     libcmocka-dev:cmocka.h eslint:eslint node-js-yaml:/usr/share/nodejs/js-yaml node-typescript:tsc) ;;
 ci) needs+=(clang:clang libclang-rt-dev:libclang_rt.fuzzer openmpi-bin:mpirun scdoc:scdoc zsh:zsh git:git
+    munge:/usr/sbin/munged slurmctld:/usr/sbin/slurmctld slurmd:/usr/sbin/slurmd slurm-client:srun
     chromium:chromium chromium-driver:chromedriver python3-selenium:/usr/lib/python3/dist-packages/selenium
     gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross:/usr/aarch64-linux-gnu/include
     python3:python3 python3-venv:ensurepip.py) ;;

@@ -64,6 +64,7 @@ typedef struct {
     ARRAY(Range) ranges;
     ARRAY(Cost) costs;
     ARRAY(Scope) scopes;
+    ARRAY(Collective) collectives; /* a process of NONE is that of its kernel */
     HostTimes host[HOST_LAYERS];
     Stacks stacks;
     uint64_t untimed;

@@ -112,6 +112,25 @@ static void describe_processes(Import *import)
                 strings_take(&trace->strings, memory_printf("%s %u", trace_text(trace, import->gpu_scope), device->id));
 }
 
+static void move_collectives(Import *import)
+{
+    Trace *trace = import->trace;
+    Map processes = {0};
+    for (size_t i = 0; import->collectives.count && i < import->ops.count; i++) {
+        const Op *op = &import->ops.items[i];
+        if (op->is_kernel && op_signature(trace, op)->is_communication)
+            *map_slot(&processes, KEY(op->correlation)) = trace->streams.items[op->stream].process;
+    }
+    FOR_EACH (call, import->collectives) {
+        call->process = call->process == NONE ? map_find(&processes, KEY(call->correlation)) : call->process;
+        if (call->process == NONE || call->issued >= NEVER - import->base)
+            continue;
+        call->issued += import->base;
+        ARRAY_ADD(trace->collectives, *call);
+    }
+    map_free(&processes);
+}
+
 static void move_into_trace(Import *import)
 {
     Trace *trace = import->trace;
@@ -153,6 +172,7 @@ char *import_finish(Import *import)
     import_add_samples(import);
     describe_processes(import);
     move_into_trace(import);
+    move_collectives(import);
     if (import->untimed) {
         trace_warn(trace, "%s: left out %s without valid times", path,
                    units_counted(import->untimed, "operation").text);

@@ -17,14 +17,15 @@ void kineto_note_member(void *context, Span parent, Span key, Span value)
 #define NOTE(field, text)                      \
     if (SPAN_IS(key, text)) {                  \
         event->fields[FIELD_##field] = value;  \
-        event->present |= 1U << FIELD_##field; \
+        event->present |= 1ULL << FIELD_##field; \
         return;                                \
     }
     if (!parent.start) {
         KINETO_KEYS(NOTE)
     } else if (SPAN_IS(parent, "args")) {
         KINETO_ARGUMENTS(NOTE)
-        if (!(event->present & 1U << FIELD_CAT)) {
+        COLLECTIVE_ARGUMENTS(NOTE)
+        if (!(event->present & 1ULL << FIELD_CAT)) {
             XLA_ARGUMENTS(NOTE)
         }
     }
@@ -32,7 +33,7 @@ void kineto_note_member(void *context, Span parent, Span key, Span value)
 
 static Span field_of(const Event *event, Field field)
 {
-    return event->present & 1U << field ? event->fields[field] : (Span){0};
+    return event->present & 1ULL << field ? event->fields[field] : (Span){0};
 }
 
 static int64_t integer_or(const Event *event, Field field, int64_t otherwise)
@@ -117,6 +118,21 @@ static void read_triple(Span list, uint32_t sizes[3])
     }
 }
 
+static void add_collective(Kineto *kineto, const Event *event, const Work *work)
+{
+    ARRAY_ADD(kineto->collectives, {.start = work->time.start,
+                                    .correlation = work->correlation,
+                                    .name = text_of(kineto, field_of(event, FIELD_COLLECTIVE)),
+                                    .type = text_of(kineto, field_of(event, FIELD_TYPE)),
+                                    .group = text_of(kineto, field_of(event, FIELD_GROUP)),
+                                    .ranks = text_of(kineto, field_of(event, FIELD_GROUP_RANKS)),
+                                    .elements_in = integer_or(event, FIELD_ELEMENTS_IN, -1),
+                                    .elements_out = integer_or(event, FIELD_ELEMENTS_OUT, -1),
+                                    .size = integer_or(event, FIELD_GROUP_SIZE, -1),
+                                    .sequence = integer_or(event, FIELD_SEQUENCE, -1),
+                                    .peer = integer_or(event, FIELD_SOURCE, integer_or(event, FIELD_TARGET, -1))});
+}
+
 static void add_kernel(Kineto *kineto, const Event *event)
 {
     Shape shape = {.registers = (uint32_t)integer_or(event, FIELD_REGISTERS, 0),
@@ -126,6 +142,8 @@ static void add_kernel(Kineto *kineto, const Event *event)
     Work work = work_of(event);
     kineto->is_our_export |= field_of(event, FIELD_CAUSE).start != NULL;
     note_channel(event, import_kernel(&kineto->import, &work, text_of(kineto, field_of(event, FIELD_NAME)), &shape));
+    if (field_of(event, FIELD_COLLECTIVE).start && import_is_timed(work.time))
+        add_collective(kineto, event, &work);
     if (field_of(event, FIELD_PRIORITY).start)
         *map_slot(&kineto->priorities, KEY(work.place.device, work.place.stream)) =
             (Index)integer_or(event, FIELD_PRIORITY, 0) + (Index)INT16_MAX;
@@ -326,6 +344,7 @@ char *kineto_finish(Kineto *kineto)
     import->model.name = strings_add(&import->trace->strings, "python");
     if (!import->ops.count && xla_wrote_it(&kineto->xla))
         xla_import(&kineto->xla, import);
+    kineto_collectives_import(&kineto->collectives, import);
     char *error = import_finish(import);
     if (!error)
         describe_devices_and_threads(kineto);
@@ -339,5 +358,6 @@ void kineto_free(Kineto *kineto)
     map_free(&kineto->texts);
     map_free(&kineto->priorities);
     free(kineto->devices.items);
+    free(kineto->collectives.items);
     free(kineto->thread_names.items);
 }

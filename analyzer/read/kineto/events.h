@@ -3,6 +3,7 @@
 #define READ_KINETO_EVENTS_H
 
 #include "read/import.h"
+#include "read/kineto/collectives.h"
 #include "read/kineto/json_scanner.h"
 #include "read/kineto/xla.h"
 
@@ -17,18 +18,22 @@
 #define XLA_ARGUMENTS(X)                                                                                \
     X(XLA_CORRELATION, "correlation_id") X(XLA_NODE, "cuda_graph_node_id")                              \
     X(XLA_KERNEL, "kernel_details") X(XLA_COPY, "memcpy_details") X(XLA_SET, "memset_details")
+#define COLLECTIVE_ARGUMENTS(X)                                                                         \
+    X(ELEMENTS_IN, "In msg nelems") X(ELEMENTS_OUT, "Out msg nelems") X(COLLECTIVE, "Collective name")  \
+    X(TYPE, "dtype") X(GROUP, "Process Group Name") X(GROUP_RANKS, "Process Group Ranks")               \
+    X(GROUP_SIZE, "Group size") X(SEQUENCE, "Seq") X(SOURCE, "Src Rank") X(TARGET, "Dst Rank")
 // clang-format on
 
 #define KINETO_FIELD(field, key) FIELD_##field,
 typedef enum {
-    KINETO_KEYS(KINETO_FIELD) KINETO_ARGUMENTS(KINETO_FIELD) XLA_ARGUMENTS(KINETO_FIELD) FIELD_COUNT
+    KINETO_KEYS(KINETO_FIELD) KINETO_ARGUMENTS(KINETO_FIELD) XLA_ARGUMENTS(KINETO_FIELD) COLLECTIVE_ARGUMENTS(KINETO_FIELD) FIELD_COUNT
 } Field;
 
 typedef struct {
-    uint32_t present; /* a bit for each field */
+    uint64_t present; /* a bit for each field */
     Span fields[FIELD_COUNT];
 } Event;
-_Static_assert(FIELD_COUNT <= 32, "`present` has a bit for each field");
+_Static_assert(FIELD_COUNT <= 64, "`present` has a bit for each field");
 
 typedef struct {
     uint32_t id;
@@ -43,6 +48,7 @@ typedef struct {
     Map priorities; /* by device and stream */
     ARRAY(KinetoDevice) devices;
     ARRAY(Thread) thread_names; /* with the pid for the process */
+    KinetoCollectives collectives;
     uint64_t events;
     bool is_our_export;
 } Kineto;
