@@ -58,14 +58,35 @@ static bool *find_outdated(const Standings *standings)
     return outdated;
 }
 
+/* A split gives keys, which are ranks only if they count from 0 without a gap. Adds the communicators where they do
+ * not. */
+static void find_unranked(const Standings *standings, const bool *outdated, Map *unranked)
+{
+    Map holders = {0};
+    FOR_EACH (channel, standings->channels) {
+        Index *holder =
+            outdated[channel->standing] ? NULL : map_slot(&holders, KEY(channel->communicator, channel->rank));
+        if (holder && *holder != NONE && *holder != channel->standing)
+            *map_slot(unranked, KEY(channel->communicator)) = 0;
+        if (holder)
+            *holder = channel->standing;
+    }
+    FOR_EACH (channel, standings->channels)
+        if (channel->rank == NONE || (channel->size == NONE && channel->rank &&
+                                      map_find(&holders, KEY(channel->communicator, channel->rank - 1)) == NONE))
+            *map_slot(unranked, KEY(channel->communicator)) = 0;
+    map_free(&holders);
+}
+
 static void find_parties(Finder *finder)
 {
     const Standings *standings = finder->standings;
     bool *outdated = find_outdated(standings);
-    Map parties = {0}, places = {0};
+    Map parties = {0}, places = {0}, unranked = {0};
+    find_unranked(standings, outdated, &unranked);
     FOR_EACH (channel, standings->channels) {
         bool is_message = channel->peer != NONE, sends = last_call(standings, channel)->kind == CCT_COLLECTIVE_SEND;
-        if (outdated[channel->standing] || (is_message && channel->rank == NONE))
+        if (outdated[channel->standing] || (is_message && map_find(&unranked, KEY(channel->communicator)) != NONE))
             continue;
         *map_slot(&places, KEY(channel->communicator, channel->rank)) = channel->standing;
         Index own = is_message ? channel->rank : NONE;
@@ -84,6 +105,7 @@ static void find_parties(Finder *finder)
     }
     map_free(&parties);
     map_free(&places);
+    map_free(&unranked);
     free(outdated);
 }
 
@@ -144,7 +166,9 @@ static Hang gather(const Standings *standings, const Party *party, uint64_t numb
             hang.call = call ? *call : (PastCall){number, 0, oldest->age, CCT_COLLECTIVE_UNKNOWN, NONE, true};
         hang.may_be_later |= number != NO_NUMBER && calls_made(standings, channel) > number + 1;
         hang.communicator = channel->communicator;
-        size = channel->peer != NONE ? 2 - (channel->peer == channel->rank) : channel->size == NONE ? size : channel->size;
+        size = channel->peer != NONE   ? 2 - (channel->peer == channel->rank)
+               : channel->size == NONE ? size
+                                       : channel->size;
     }
     if (party->silent_peer != NONE)
         ARRAY_ADD(hang.members, {party->silent_peer, NULL, false, NONE, 0, NULL});
@@ -198,7 +222,8 @@ static void examine(Finder *finder, const Party *party)
         return;
     }
     uint64_t awaited = find_awaited(finder->standings, party);
-    if (awaited == NO_NUMBER || !keep_if_hung(finder, party, awaited) || ARRAY_LAST(finder->hangs)->kind != HANG_ABSENCE)
+    if (awaited == NO_NUMBER || !keep_if_hung(finder, party, awaited) ||
+        ARRAY_LAST(finder->hangs)->kind != HANG_ABSENCE)
         keep_if_hung(finder, party, NO_NUMBER);
 }
 

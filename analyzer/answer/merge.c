@@ -1,5 +1,6 @@
 #include "answer/merge.h"
 
+#include "answer/hangs.h"
 #include "answer/job_words.h"
 #include "base/sort.h"
 #include "base/units.h"
@@ -230,6 +231,7 @@ static void add_straggler(Job *job)
 Together job_conclude(Job *job)
 {
     drop_launchers(job);
+    job->hangs = hangs_find(&job->standings);
     if (job->ranks.count)
         qsort_r(job->ranks.items, job->ranks.count, sizeof(JobRank), compare_ranks, job);
     merge_findings(job);

@@ -1,5 +1,7 @@
 #include "answer/report.h"
 
+#include "answer/hangs.h"
+#include "answer/standings.h"
 #include "base/task.h"
 #include "order/build.h"
 #include "verdict/verdicts.h"
@@ -25,6 +27,8 @@ static void *measure_work(void *context)
     report->usage = usage_measure(report->selected);
     report->ranks = ranks_measure(report->selected, report->usage);
     report->stuck = stuck_find(report->trace);
+    report->standings = standings_of_trace(report->trace, &report->stuck);
+    report->hangs = hangs_find(&report->standings);
     return NULL;
 }
 
@@ -113,6 +117,8 @@ void report_free(Report *report)
     sketches_free(&report->sketches);
     findings_free(&report->findings);
     stuck_free(&report->stuck);
+    hangs_free(&report->hangs);
+    standings_free(&report->standings);
     graph_free(report->graph);
     if (!report->is_predicted) {
         schedule_free(report->schedule);

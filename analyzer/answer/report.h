@@ -10,6 +10,7 @@
 #include "measure/lines.h"
 #include "measure/ranks.h"
 #include "replay/to_trace.h"
+#include "trace/hang.h"
 
 typedef struct {
     const Trace *trace;
@@ -26,6 +27,8 @@ typedef struct {
     LineTable *lines;        /* for each GPU; NULL unless they were added */
     PackedSketches sketches; /* none unless they were added */
     StuckCalls stuck;
+    Standings standings;
+    Hangs hangs;
     Findings findings;
     const char *remedy; /* what would settle what the source leaves open, or NULL */
     bool is_predicted;  /* it borrows its schedule and selection, and has no findings */

@@ -113,8 +113,8 @@ static KeyedArray sort_by_channel(const Trace *trace)
         if (!is_placed(call))
             continue;
         bool is_message = collective_has_peer(call->kind);
-        Index *channel = map_slot(
-            &channels, KEY(call->process, call->communicator, is_message ? call->kind : 0, is_message ? call->peer : 0));
+        Index *channel = map_slot(&channels, KEY(call->process, call->communicator, is_message ? call->kind : 0,
+                                                 is_message ? call->peer : 0));
         *channel = *channel == NONE ? count++ : *channel;
         ARRAY_ADD(calls, {(int64_t)call->process << 32 | *channel, (Index)(call - trace->collectives.items)});
     }

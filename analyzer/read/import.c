@@ -165,8 +165,9 @@ void import_host_time(Import *import, HostLayer layer, Interval time, Index thre
 
 void import_free(Import *import)
 {
-    void *arrays[] = {import->places.items, import->ops.items,    import->calls.items, import->call_models.items,
-                      import->notes.items,  import->ranges.items, import->costs.items, import->scopes.items, import->collectives.items};
+    void *arrays[] = {import->places.items,      import->ops.items,    import->calls.items,
+                      import->call_models.items, import->notes.items,  import->ranges.items,
+                      import->costs.items,       import->scopes.items, import->collectives.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     for (int layer = 0; layer < HOST_LAYERS; layer++)

@@ -13,7 +13,8 @@ static const cJSON *member(const cJSON *object, const char *key)
 static int64_t number_below(const cJSON *object, const char *key, double limit)
 {
     const cJSON *item = member(object, key);
-    return cJSON_IsNumber(item) && item->valuedouble >= 0 && item->valuedouble < limit ? (int64_t)item->valuedouble : -1;
+    return cJSON_IsNumber(item) && item->valuedouble >= 0 && item->valuedouble < limit ? (int64_t)item->valuedouble
+                                                                                       : -1;
 }
 
 static Index index_of(const cJSON *object, const char *key)

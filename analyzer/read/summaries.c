@@ -1,6 +1,7 @@
 #include "read/summaries.h"
 
 #include "read/names.h"
+#include "read/standings.h"
 #include "read/stream.h"
 
 #include <cjson/cJSON.h>
@@ -52,6 +53,7 @@ static void add_rank(Job *job, const cJSON *rank)
     if (row.identity)
         *map_slot(&job->identities, KEY(row.identity)) = 0;
     ARRAY_ADD(job->ranks, row);
+    standings_read(&job->standings, rank);
 }
 
 /* The first reports had no ranks. */

@@ -24,9 +24,9 @@ typedef struct {
 typedef struct {
     HangKind kind;
     uint64_t communicator;
-    PastCall call;    /* its age is the longest wait */
+    PastCall call;     /* its age is the longest wait */
     bool may_be_later; /* this call may have ended unseen, and a later one be stuck */
-    Index unrecorded; /* ranks of it that left no record */
+    Index unrecorded;  /* ranks of it that left no record */
     ARRAY(HangMember) members;
     char *text;
 } Hang;

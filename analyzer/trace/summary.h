@@ -3,6 +3,7 @@
 #define TRACE_SUMMARY_H
 
 #include "base/map.h"
+#include "trace/hang.h"
 #include "trace/sketch.h"
 
 typedef struct {
@@ -39,12 +40,14 @@ typedef struct {
     ARRAY(Text) devices, warnings;
     ARRAY(JobStuckCall) stuck;
     ARRAY(Sketch) sketches;
+    Standings standings;
     Index reports;
     int64_t lost_records;
     bool incomplete, work_missing;
 
     const JobRank *straggler; /* that the others wait for, or NULL */
     Time straggler_wait;      /* of the median other rank */
+    Hangs hangs;
     Text conclusion;
     Across across;
 } Job;
@@ -63,6 +66,8 @@ static inline void job_free(Job *job)
         sketch_free(sketch);
     free(job->sketches.items);
     across_free(&job->across);
+    hangs_free(&job->hangs);
+    standings_free(&job->standings);
     map_free(&job->identities);
     strings_free(&job->strings);
 }

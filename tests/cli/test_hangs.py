@@ -181,6 +181,12 @@ class Hangs(TraceTest):
         self.hang(first)
         self.assertEqual(self.hangs(), [])
 
+    def test_messages_are_not_matched_by_keys_of_a_split_that_are_no_ranks(self):
+        for rank, key in zip(self.job(2, steps=0), (1, 3)):
+            for kind, size in zip(("send", "receive"), (8, 16)[:: 1 - 2 * rank.rank]):
+                rank.join(kind, size=size, peer=1 - rank.rank).update(rank=key + 1, size=0)
+        self.assertEqual(self.hangs(), [])
+
     def test_an_idle_job_is_no_hang(self):
         for rank in self.job(2):
             rank.join(ends=False)

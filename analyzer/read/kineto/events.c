@@ -14,11 +14,11 @@ enum {
 void kineto_note_member(void *context, Span parent, Span key, Span value)
 {
     Event *event = context;
-#define NOTE(field, text)                      \
-    if (SPAN_IS(key, text)) {                  \
-        event->fields[FIELD_##field] = value;  \
+#define NOTE(field, text)                        \
+    if (SPAN_IS(key, text)) {                    \
+        event->fields[FIELD_##field] = value;    \
         event->present |= 1ULL << FIELD_##field; \
-        return;                                \
+        return;                                  \
     }
     if (!parent.start) {
         KINETO_KEYS(NOTE)

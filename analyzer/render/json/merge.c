@@ -1,5 +1,6 @@
 /* A job's ranks and their merged findings, as JSON. */
 #include "answer/job_words.h"
+#include "render/json/hangs.h"
 #include "render/json/json.h"
 
 static void replace_integer(cJSON *object, const char *key, int64_t value)
@@ -204,13 +205,15 @@ cJSON *render_tree_of_job(const Job *job, const char *headline)
 
 static void open_job(JsonWriter *writer, const Job *job)
 {
-    cJSON *report = render_tree_of_job(job, job_text(job, job->conclusion));
+    cJSON *report =
+        render_tree_of_job(job, job->hangs.count ? job->hangs.items[0].text : job_text(job, job->conclusion));
     cJSON *array = cJSON_AddArrayToObject(report, "ranks");
     FOR_EACH (rank, job->ranks)
         cJSON_AddItemToArray(array, cJSON_CreateRaw(job_text(job, rank->record)));
     array = cJSON_AddArrayToObject(report, "devices");
     FOR_EACH (device, job->devices)
         cJSON_AddItemToArray(array, cJSON_CreateRaw(job_text(job, *device)));
+    render_hangs_json(report, &job->standings, &job->hangs);
     array = cJSON_AddArrayToObject(report, "stuck");
     FOR_EACH (call, job->stuck)
         cJSON_AddItemToArray(array, cJSON_CreateRaw(job_text(job, call->record)));

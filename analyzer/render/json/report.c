@@ -1,6 +1,7 @@
 #include "answer/headline.h"
 #include "base/sort.h"
 #include "measure/host_profile.h"
+#include "render/json/hangs.h"
 #include "render/json/json.h"
 
 static void add_ledger(cJSON *device, const Ledger *ledger)
@@ -327,6 +328,8 @@ void render_report_json(JsonWriter *writer, const Report *report, bool with_rows
     cJSON *ranks = cJSON_AddArrayToObject(tree, "ranks"), *stuck = cJSON_AddArrayToObject(tree, "stuck");
     for (Index process = 0; process < trace->processes.count; process++)
         add_rank(ranks, report, process);
+    render_standings_json(ranks, &report->standings);
+    render_hangs_json(tree, &report->standings, &report->hangs);
     FOR_EACH (call, report->stuck)
         add_stuck(stuck, trace, call);
     if (report->flow)

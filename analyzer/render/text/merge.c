@@ -1,6 +1,7 @@
 /* A job's ranks and their merged findings, as text. */
 #include "answer/job_words.h"
 #include "render/text/answers.h"
+#include "render/text/hangs.h"
 
 enum {
     RANKS_SHOWN = 16,
@@ -163,6 +164,11 @@ void render_job(const Screen *screen, const Job *job, bool verbose)
                : job->work_missing ? "work missing"
                                    : "nothing lost");
     fputs("\n\n", screen->file);
+    render_hangs(screen, &job->hangs, verbose);
+    if (job->hangs.count && job->hangs.items[0].call.is_unfinished && !verbose) {
+        fputs("--verbose adds each rank's stuck calls, and the time before.\n", screen->file);
+        return;
+    }
     text_wrap(screen, STYLE_BOLD, "", job_text(job, job->conclusion));
     fputc('\n', screen->file);
     for (size_t i = 0; i < job->stuck.count && (verbose || i < FINDINGS_SHOWN); i++) {

@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "findings/use_words.h"
 #include "render/text/answers.h"
+#include "render/text/hangs.h"
 
 enum {
     SCREEN_LINES = 50, /* a laptop's terminal at full height */
@@ -286,6 +287,7 @@ static void print_report(const Screen *screen, const Report *report, bool verbos
                          size_t most_uses)
 {
     size_t gpu_count = count_selected_gpus(report), printed = 0;
+    render_hangs(screen, &report->hangs, verbose);
     FOR_EACH (stuck, report->stuck) {
         char *text = notes_of_stuck_call(report->trace, stuck);
         text_wrap(screen, STYLE_WARNING, "Stuck: ", text);

@@ -41,9 +41,11 @@ function chainText({report: {data}, device}) {
 
 /** @param {TraceReport[]} reports @param {Job} [job] */
 function showWarnings(reports, job) {
+    const hangs = (job || reports[0] || {hangs: []}).hangs.map(hang => hang.text);
     const texts = reports.flatMap(
         report => [...raceTexts(report), ...report.stuck.map(call => `Stuck: ${call.text}`), ...report.warnings]);
-    const warnings = Array.from(new Set([...texts, ...(job ? job.warnings : [])]), text => element("p.warning", text));
+    const warnings =
+        Array.from(new Set([...hangs, ...texts, ...(job ? job.warnings : [])]), text => element("p.warning", text));
     byId("warnings")
         .replaceChildren(...warnings.slice(0, WARNINGS_SHOWN), folded("More warnings", warnings.slice(WARNINGS_SHOWN)));
 }

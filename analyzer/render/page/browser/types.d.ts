@@ -23,11 +23,12 @@ interface Rank {
 
 interface TraceReport {
     complete: boolean; work_missing: boolean; warnings: string[]; source_note: string | null; stuck: { text: string }[];
+    hangs: { text: string }[];
     devices: Device[]; findings: Finding[]; warm_up: Finding[]; ranks: Rank[];
     data?: { races: { title: string; advice: string; doubt: string | null }[]; chains: { device: number; text: string }[] };
 }
 
-interface Job { headline: string | null; warnings: string[]; straggler: Rank | null; ranks: Rank[] }
+interface Job { headline: string | null; hangs: { text: string }[]; warnings: string[]; straggler: Rank | null; ranks: Rank[] }
 interface Change { before_ns: number; after_ns: number }
 
 interface Diff {
