@@ -22,6 +22,7 @@ SUITES += [
     "graphs",
     "late",
     "counters",
+    "jobs",
     "races",
     "schedules",
 ]

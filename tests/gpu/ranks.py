@@ -13,35 +13,16 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 from product import ROOT, SHIM, ccshim
+from real_jobs import FAULTS, HANGS, MODELS, culprit_of, name_of
 from turns import Process
 
 PROGRAM = ROOT / "tests/gpu/programs/torch_jobs.py"
 NSYS = os.environ.get("NSYS") or shutil.which("nsys")
 INJECTED = dict.fromkeys(("CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"), str(SHIM))
 STANDING_BY = INJECTED | {"CCSHIM_STANDBY": "1"}
-MODELS = {2: ["ddp", "fsdp", "pipeline", "graph"], 4: ["ddp", "fsdp", "pipeline", "graph", "mesh"]}
-FAULTS = ["healthy", "loader", "uneven", "garbage"]
 UNTIMED_STEPS, STEPS = 1, 8  # the garbage goes round four ranks twice
-# The model, its ranks, the fault, the rank that has it, and how the traces are got.
-HANGS = [
-    ("ddp", 2, "skip", 1, "killed"),
-    ("ddp", 4, "skip", 2, "record"),
-    ("fsdp", 4, "stuck", 3, "stall"),
-    ("pipeline", 4, "stuck", 1, "killed"),
-    ("graph", 2, "skip", 0, "killed"),
-    ("ddp", 2, "disagree", 1, "killed"),
-]
 HANG_S = 3.5
 FORKING = threading.Lock()  # one process serves all requests for a fork, on one socket
-
-
-def culprit_of(model, size, fault):
-    """Only a pipeline's first stage loads."""
-    return 0 if (model, fault) == ("pipeline", "loader") else size // 2
-
-
-def name_of(*parts):
-    return "_".join(map(str, parts))
 
 
 def place_of(rank, size, scratch):
