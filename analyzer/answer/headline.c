@@ -149,7 +149,9 @@ static void add_wait_for_ranks(Words *words, const Report *report, Index gpu, Ya
         words_sentence(words, "It waits %s %s%s (%s) for other ranks, to judge by its quickest collectives.",
                        wait.has_sizes ? "about" : "up to", units_time((Time)(share * (double)yardstick.time)).text,
                        yardstick.is_step ? " a step" : "", units_percent(share).text);
-    words_sentence(words, "To see who waits for whom, report a folder with every rank's trace.");
+    words_sentence(words, "To see who waits for whom, %s.",
+                   report->trace->has_several_workers ? "give this report's --json to ccshim merge"
+                                                      : "report a folder with every rank's trace");
 }
 
 char *headline_of_gpu(const Report *report, Index gpu)

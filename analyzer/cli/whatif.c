@@ -153,7 +153,8 @@ static int answer(const Request *request, const Report *report)
 /* Returns NOT_A_JOB if each GPU is to be replayed by itself. */
 static int answer_for_job(Request *request, Paths *paths)
 {
-    bool is_job = paths->count > 1, writes_files = request->timeline || request->page;
+    bool is_job = paths->count > 1 || job_wishes_need_job(&request->job),
+         writes_files = request->timeline || request->page;
     FOR_EACH (path, *paths)
         is_job &= !formats_is_data_run(*path);
     request->job.wishes = request->wishes;

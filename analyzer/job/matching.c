@@ -1,6 +1,7 @@
 #include "job/matching.h"
 
 #include "job/alignment.h"
+#include "job/quantile.h"
 
 #define QUORUM 0.9 /* of a channel's ranks: in a large job, the few that kept other steps change little */
 #define EAGER 0.1  /* of a channel's sends: if so many end before their receive begins, none waits for it */
@@ -210,9 +211,15 @@ static void find_waits(Web *web, const Entry *entries, size_t count)
 static void add_meetings(Web *web, const Channel *channel)
 {
     ARRAY(Entry) entries = {0};
-    size_t members = 0;
+    size_t members = 0, expected = 0;
+    Values counts = {0};
+    FOR_EACH (member, channel->members)
+        ARRAY_ADD(counts, (int64_t)member->calls.count);
+    size_t usual = (size_t)values_take_median(&counts);
+    free(counts.items);
     FOR_EACH (member, channel->members) {
         members += member->is_matched;
+        expected += member->is_matched && 2 * member->calls.count >= usual; /* one with far fewer was cut short */
         for (size_t i = 0; member->is_matched && i < member->calls.count; i++)
             ARRAY_ADD(entries,
                       {member->calls.items[i].key + member->shift, member->rank, member->calls.items[i].index});
@@ -224,7 +231,7 @@ static void add_meetings(Web *web, const Channel *channel)
     for (size_t first = 0, end = 0; first < entries.count; first = end) {
         while (end < entries.count && entries.items[end].number == entries.items[first].number)
             end++;
-        add_meeting(web, channel->members.items[0].channel, entries.items + first, end - first, members);
+        add_meeting(web, channel->members.items[0].channel, entries.items + first, end - first, expected);
     }
     if (entries.count)
         find_waits(web, entries.items, entries.count);
