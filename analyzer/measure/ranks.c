@@ -50,5 +50,7 @@ RankFigures *ranks_measure(const Selected *selected, const Usage *usage)
 char *ranks_identity(const Trace *trace, Index process)
 {
     const Process *own = &trace->processes.items[process];
-    return memory_printf("%s:%u:%lld", trace_text(trace, own->host), own->pid, (long long)own->start);
+    /* Other tools name no host or start, and containers repeat their pids. */
+    uint64_t recording = own->start ? (uint64_t)own->start : own->fingerprint;
+    return memory_printf("%s:%u:%llu", trace_text(trace, own->host), own->pid, (unsigned long long)recording);
 }
