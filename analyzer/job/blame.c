@@ -11,7 +11,7 @@
 #define MINOR 0.15    /* of the worst rank's cost */
 enum {
     MOST_TRIED = 16,          /* suspects that get a replay each; the others are of a kind with those */
-    NODES_REPLAYED = 40000000 /* for those, in all: some seconds */
+    NODES_REPLAYED = 8000000 /* for those, in all: a second or two */
 };
 
 typedef struct {

@@ -104,8 +104,9 @@ static void identify(Sketcher *sketcher, const Trace *trace, Index process, Inde
     const Process *own = &trace->processes.items[process];
     sketcher->sketch.identity = strings_take(&sketcher->strings, ranks_identity(trace, process));
     sketcher->sketch.opens_midway = own->pauses.count > 0;
+    /* A name that was made up from the trace's path says nothing on another machine. */
     FOR_EACH (device, trace->devices)
-        if (device->process == process && device->gpu == gpu)
+        if (device->process == process && device->gpu == gpu && !strstr(trace_text(trace, device->uuid), trace_text(trace, own->path)))
             sketcher->sketch.gpu = strings_add(&sketcher->strings, trace_text(trace, device->uuid));
 }
 

@@ -69,6 +69,7 @@ static void analyse(Trace *trace)
     render_lines(&screen, &report, false);
     if (trace->ops.count)
         render_stack(&screen, trace, ARRAY_LAST(trace->ops), true);
+    report_add_sketches(&report, NULL);
     render_report_json(&writer, &report, true);
     render_chrome_trace(&writer, &report);
     page_of_report(&writer, &report);
