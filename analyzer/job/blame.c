@@ -10,7 +10,7 @@
 #define HOLDS_UP 0.25 /* of its excess, that the job loses by a rank once the others are cured */
 #define MINOR 0.15    /* of the worst rank's cost */
 enum {
-    MOST_TRIED = 16,          /* suspects that get a replay each; the others are of a kind with those */
+    MOST_TRIED = 16,         /* suspects that get a replay each; the others are of a kind with those */
     NODES_REPLAYED = 8000000 /* for those, in all: a second or two */
 };
 

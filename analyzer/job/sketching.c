@@ -106,7 +106,8 @@ static void identify(Sketcher *sketcher, const Trace *trace, Index process, Inde
     sketcher->sketch.opens_midway = own->pauses.count > 0;
     /* A name that was made up from the trace's path says nothing on another machine. */
     FOR_EACH (device, trace->devices)
-        if (device->process == process && device->gpu == gpu && !strstr(trace_text(trace, device->uuid), trace_text(trace, own->path)))
+        if (device->process == process && device->gpu == gpu &&
+            !strstr(trace_text(trace, device->uuid), trace_text(trace, own->path)))
             sketcher->sketch.gpu = strings_add(&sketcher->strings, trace_text(trace, device->uuid));
 }
 

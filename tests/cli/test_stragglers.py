@@ -203,7 +203,9 @@ class Matching(JobTest):
         rows = {row["kind"]: row for row in self.job["traffic"]}
         seconds = (10 + MEGABYTE / 10_000) / 1e6
         for kind, ranks, factor in ("all_reduce", 2, 1), ("reduce_scatter", 4, 3):
-            self.assertEqual((rows[kind]["ranks"], rows[kind]["bytes"], rows[kind]["hidden_share"]), (ranks, MEGABYTE, 0))
+            self.assertEqual(
+                (rows[kind]["ranks"], rows[kind]["bytes"], rows[kind]["hidden_share"]), (ranks, MEGABYTE, 0)
+            )
             self.assertAlmostEqual(rows[kind]["bus_bytes_per_s"] * seconds / MEGABYTE, factor, delta=0.01)
         self.assertEqual(self.job["confidence"], "observed")
         self.assertRegex(output_of("report", "-v", self.folder), r"\nreduce_scatter +1\.0\d* M.?B +4 ")
@@ -369,5 +371,7 @@ class SharedJobs(unittest.TestCase):
         }
         for name, (ranks, gain) in cases.items():
             job = json_of("report", SHARED / name)["job"]
-            self.assertEqual(sorted((late["rank"], late["reason"]) for late in job["late"]), [(rank, "host_gap") for rank in ranks])
+            self.assertEqual(
+                sorted((late["rank"], late["reason"]) for late in job["late"]), [(rank, "host_gap") for rank in ranks]
+            )
             self.assertAlmostEqual(job["gains"]["balanced"], gain, delta=0.03)
