@@ -32,7 +32,7 @@ ANALYZER_LIBS := -lcjson -larchive -lsqlite3 -lzstd -lz -ldw -liberty -lm -pthre
 ANALYZER_ARCHIVE := $(BUILD)/obj/analyzer.a
 
 SHIM := $(BUILD)/lib/libccshim.so
-SHIM_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out shim/counters/%,$(wildcard shim/*.c shim/*/*.c)))
+SHIM_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out shim/counters/% shim/data/%,$(wildcard shim/*.c shim/*/*.c)))
 
 # It samples hardware counters from outside the program, and needs the headers of CUDA 12.6.
 COUNTERS := $(if $(wildcard $(addsuffix /cupti_pmsampling.h,$(CUDA_INCLUDES))),$(BUILD)/libexec/ccshim-counters)
@@ -97,5 +97,5 @@ lint: objects
 clean:
 	rm -rf $(BUILD)
 
--include scripts/install.mk samples/samples.mk tests/tests.mk tests/gpu/gpu.mk
+-include shim/data/data.mk scripts/install.mk samples/samples.mk tests/tests.mk tests/gpu/gpu.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -19,16 +19,17 @@ $(MANUAL_PAGE): docs/ccshim.1.scd
 install: all $(MANUAL_PAGE)
 	install -D -m 755 $(ANALYZER) "$(TREE)/bin/ccshim"
 	$(if $(HAVE_CUPTI),install -D -m 755 $(SHIM) "$(TREE)/lib/libccshim.so")
+	$(if $(DATA),install -D -m 755 $(DATA) "$(TREE)/lib/libccshim-data.so")
 	$(if $(COUNTERS),install -D -m 755 $(COUNTERS) "$(TREE)/libexec/ccshim-counters")
 	@for file in $(SHARED_FILES); do install -D -m 644 "$${file%:*}" "$(TREE)/$${file#*:}" || exit 1; done
 
 uninstall:
-	rm -f "$(TREE)/bin/ccshim" "$(TREE)/lib/libccshim.so" "$(TREE)/libexec/ccshim-counters"
+	rm -f "$(TREE)/bin/ccshim" "$(TREE)/lib/libccshim.so" "$(TREE)/lib/libccshim-data.so" "$(TREE)/libexec/ccshim-counters"
 	@for file in $(SHARED_FILES); do rm -f "$(TREE)/$${file#*:}"; done
 	@for folder in "$(TREE)"/share/doc/ccshim/docs "$(TREE)"/share/doc/ccshim "$(TREE)"/include/ccshim; do \
 	    [ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done
 
-dist: $(BUILD)/tools/bin/pip
+dist: $(BUILD)/tools/bin/pip sanitizer-headers
 	$(if $(HAVE_CUPTI),,$(error A release needs the shim: no cupti.h under $(CUDA_HOME). Set CUDA_HOME))
 	+@scripts/dist.sh $(BUILD)
 

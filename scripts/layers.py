@@ -37,6 +37,7 @@ LAYERS: dict[str, tuple[str, ...]] = {
     "shim/sample": ("shim/core",),
     "shim/write": ("shim/sample",),
     "shim/counters": ("shim/write",),
+    "shim/data": ("shim/capture", "shim/write"),
     "shim": ("shim/capture", "shim/write"),
 }
 PROGRAMS = ("analyzer", "shim")
@@ -116,7 +117,9 @@ def main(root: Path, objects: Path) -> int:
         if program == "shim" and not (objects / program).exists():
             print("Skipped the shim's symbols: it was not built.")
         else:
-            uses += symbols(objects, sources)
+            # The library of data runs is a program of its own, which not every machine can build.
+            data = [file for file in sources if layer_of(file) == "shim/data"]
+            uses += symbols(objects, [file for file in sources if file not in data or (objects / file.parent).exists()])
     faults = [*breaches(files, uses), *cycles(uses)]
     for fault in faults:
         print(f"layers: {fault}", file=sys.stderr)

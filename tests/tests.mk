@@ -4,10 +4,12 @@ UNIT_TESTS := $(if $(HAVE_CUPTI),$(UNIT_TESTS),$(filter-out %_shim_capture,$(UNI
 SYNTHETIC := $(BUILD)/tests/bench/synthetic
 SHIM_TEST_APP := $(if $(HAVE_CUPTI),$(BUILD)/tests/shim/app $(BUILD)/tests/shim/stalls)
 SHIM_TEST_APP += $(if $(COUNTERS),$(BUILD)/tests/counters/libcuda.so.1)
+SHIM_TEST_APP += $(if $(DATA),$(BUILD)/tests/data/app)
 
 .PHONY: answers test test-plain test-threads test-packages test-versions test-install fuzz bench bench-sampler
 
-test: test-plain
+test: sanitizer-headers
+	@$(MAKE) --no-print-directory test-plain
 	@echo "Again, under AddressSanitizer and UndefinedBehaviorSanitizer:"
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized SANITIZE=address,undefined test-plain
 	@echo "What starts threads, under ThreadSanitizer:"
@@ -56,6 +58,13 @@ $(BUILD)/tests/counters/libcuda.so.1: tests/shim/stand_in_counters.c
 	@mkdir -p $(@D)
 	$(LINK) $(TEST_CFLAGS) $(CUDA_CFLAGS) -shared -fPIC $< -o $@
 	@ln -sf $(@F) $(@D)/libnvidia-ml.so.1
+
+$(BUILD)/tests/data/libcuda.so.1: tests/shim/stand_in_sanitizer.c tests/shim/stand_in_sanitizer.h shim/data/table.h
+	@mkdir -p $(@D)
+	$(LINK) $(TEST_CFLAGS) -Ishim $(CUDA_CFLAGS) -shared -fPIC -Wl,-soname,$(@F) $< -ldl -pthread -o $@
+
+$(BUILD)/tests/data/app: tests/shim/data_app.c $(BUILD)/tests/data/libcuda.so.1
+	$(LINK) -Ishim $(CUDA_CFLAGS) $^ '-Wl,-rpath,$$ORIGIN' -ldl -pthread -o $@
 
 # Also with a sanitizer of its own, where the build has none.
 LINK_SHIM_TEST_APP = $(LINK) $(CUDA_CFLAGS) $(filter %.c,$^) -L$(@D) -lstand_in -Wl,--no-as-needed -l:libcuda.so.1 \

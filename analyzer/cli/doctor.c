@@ -1,5 +1,6 @@
 /* Tries a real recording in a child process, so that a broken driver cannot take the diagnosis down with it. */
 #include "cli/common/counters.h"
+#include "cli/common/data_run.h"
 #include "cli/common/input.h"
 
 #include <ccshim/cupti_releases.h>
@@ -237,6 +238,15 @@ static void tell_of_counters(bool works, const char *line)
     printf("%-8s%-11s%s%s\n", works ? "ok" : "note", "counters", works ? "" : "--counters will give none. ", line);
 }
 
+static void tell_of_data_runs(void)
+{
+    DataRunFiles files;
+    char *lack = data_run_find(&files);
+    printf("%-8s%-11s%s%s\n", lack ? "note" : "ok", "data runs", lack ? "--data will not work: " : "would use ",
+           lack ? lack : files.sanitizer);
+    free(lack);
+}
+
 static int doctor(int argc, char **argv)
 {
     if (argc > 1)
@@ -247,8 +257,10 @@ static int doctor(int argc, char **argv)
     check_variables();
     check_output();
     try_recording(has_shim ? shim : "");
-    if (has_shim)
+    if (has_shim) {
         counters_check(tell_of_counters);
+        tell_of_data_runs();
+    }
     puts(problems ? "\nRecording will not work here until that is mended. Traces can be read all the same."
                   : "\nReady to record.");
     return 0;

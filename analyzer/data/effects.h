@@ -15,6 +15,8 @@ typedef enum {
     HIDDEN_GRAPH,
     HIDDEN_ARRAY,
     HIDDEN_CHILDREN,
+    HIDDEN_SYMBOL,
+    HIDDEN_ALIAS,
     HIDDEN_OTHER,
     HIDDEN_LOST,
     HIDDEN_TANGLED, /* its ranges meet too many others' to follow */

@@ -257,7 +257,7 @@ typedef enum {
 
 /* One row marks a data run. Its times give only the order of calls: each operation lies within its call, and a graph's
  * nodes in an order that they could run in. Kernels' ranges are rounded out to GRANULE bytes. */
-#define CCT_DATA_COLUMNS(X) X(DATA, GRANULE, PLAIN) X(DATA, SEES_TENSOR_LOADS, PLAIN)
+#define CCT_DATA_COLUMNS(X) X(DATA, GRANULE, PLAIN)
 
 /* Closes the ACCESS rows of the one operation with this CORRELATION and GRAPH_NODE, which number ACCESSES. Without this
  * row, with fewer of those, or with any bit in HIDDEN, the operation may have touched anything. HASH is of the bytes on
@@ -557,6 +557,8 @@ typedef enum {
     CCT_HIDDEN_GRAPH = 1 << 5,      /* its accesses could not be told from other nodes' */
     CCT_HIDDEN_ARRAY = 1 << 6,      /* a copy to or from a CUDA array, which has no address */
     CCT_HIDDEN_CHILDREN = 1 << 7,   /* it may launch work itself */
+    CCT_HIDDEN_SYMBOL = 1 << 8,     /* it writes a module's variable, which kernels may read as a constant */
+    CCT_HIDDEN_ALIAS = 1 << 9,      /* it touches memory that has a second address */
 } CctHidden;
 
 typedef enum {

@@ -14,11 +14,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define EXTENSION ".cctrace"
 enum {
     MAX_SUFFIX = 100000 /* names to try: more than any job has ranks */
 };
 
+static const char *extension = ".cctrace";
 static int file = -1;
 static struct stat identity;
 static char wanted_path[PATH_MAX], absolute_path[PATH_MAX];
@@ -62,14 +62,15 @@ static bool choose_path(const char *pattern, char *path)
         return true;
     append(path, "ccshim.");
     append(path, process_name());
-    expand_pattern(".%p" EXTENSION, path);
+    expand_pattern(".%p", path);
+    append(path, extension);
     return false;
 }
 
 static size_t stem_of(const char *path)
 {
-    size_t length = strlen(path), extension = strlen(EXTENSION);
-    return length >= extension && strcmp(path + length - extension, EXTENSION) == 0 ? length - extension : length;
+    size_t length = strlen(path), tail = strlen(extension);
+    return length >= tail && strcmp(path + length - tail, extension) == 0 ? length - tail : length;
 }
 
 static void add_tag(char *path, const char *tag)
@@ -78,7 +79,7 @@ static void add_tag(char *path, const char *tag)
     bool has_extension = path[stem] != '\0';
     path[stem] = '\0';
     append(path, tag);
-    append(path, has_extension ? EXTENSION : "");
+    append(path, has_extension ? extension : "");
 }
 
 /* O_EXCL also refuses to follow a symbolic link. A name that is taken gets a number before its extension. */
@@ -132,6 +133,11 @@ static void announce_in(const char *variable)
     descriptors_run(add_to_list, list_path);
     if (errno && errno != ENOENT) /* it has ended, and this process outlives it */
         say("cannot tell `ccshim run` of %s: %s", absolute_path, strerror(errno));
+}
+
+void trace_file_use_extension(const char *other)
+{
+    extension = other;
 }
 
 bool trace_file_create(Order *order)

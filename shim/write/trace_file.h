@@ -6,6 +6,9 @@
 
 #include <stddef.h>
 
+/* In place of ".cctrace". */
+void trace_file_use_extension(const char *other);
+
 /* Creates it where the order says, replacing nothing, and notes its path there. Says why if it cannot. */
 bool trace_file_create(Order *order);
 

@@ -26,6 +26,7 @@ SUITES += [
     "races",
     "schedules",
 ]
+SUITES += ["data"]
 
 
 def main():

@@ -6,9 +6,11 @@ GPU_PROGRAMS := $(addprefix $(GPU_BUILD)/,programs/counted programs/counted_stat
 HELD_OUT := $(patsubst %.cu,$(BUILD)/%,$(wildcard tests/gpu/held_out/*.cu))
 GPU_PROGRAMS += $(GPU_BUILD)/programs/races $(GPU_BUILD)/programs/schedules
 GPU_PROGRAMS += $(HELD_OUT) $(GPU_BUILD)/stalls/native_stalls
+DATA_PROGRAMS := $(patsubst %.cu,$(BUILD)/%,$(wildcard tests/gpu/data/*.cu))
+GPU_PROGRAMS += $(DATA_PROGRAMS)
 CUPTI_LIBRARIES := $(CUDA_LIBRARIES) $(wildcard $(CUDA_HOME)/extras/CUPTI/lib64)
 
-.PHONY: gpu-programs test-gpu bench-gpu bench-counters
+.PHONY: gpu-programs test-gpu bench-gpu bench-counters bench-data
 gpu-programs: all samples $(GPU_PROGRAMS) $(patsubst samples/%.cu,$(GPU_BUILD)/samples/%.so,$(wildcard samples/*.cu))
 
 test-gpu: gpu-programs
@@ -16,6 +18,9 @@ test-gpu: gpu-programs
 
 bench-gpu: all $(addprefix $(GPU_BUILD)/programs/,launch_worker hazards cost libbare_cupti.so)
 	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/bench.py $(PARTS)
+
+bench-data: all $(GPU_BUILD)/data/waits
+	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/bench_data.py
 
 bench-counters: shim
 	CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/gpu/bench_counters.py
@@ -30,6 +35,8 @@ $(GPU_BUILD)/random_programs/interpreter $(GPU_BUILD)/programs/orders: SAMPLE_LI
 $(GPU_BUILD)/programs/cost $(GPU_BUILD)/stalls/native_stalls $(HELD_OUT): samples/steps/steps.cuh
 $(GPU_BUILD)/programs/races $(GPU_BUILD)/programs/schedules: samples/steps/steps.cuh
 $(HELD_OUT): SAMPLE_LIBS = -Xlinker --as-needed -lcublas -lcufft
+$(DATA_PROGRAMS): tests/gpu/data/kernels.cuh
+$(DATA_PROGRAMS): SAMPLE_LIBS = $(CUDA_DRIVER)
 
 # For torch.profiler, which sees only its own process.
 $(GPU_BUILD)/samples/%.so: samples/%.cu $(wildcard samples/*.cuh)

@@ -1,4 +1,5 @@
 #include "cli/common/counters.h"
+#include "cli/common/data_run.h"
 #include "cli/common/input.h"
 #include "cli/run/destination.h"
 #include "cli/run/supervisor.h"
@@ -11,6 +12,7 @@
 
 enum {
     OPTION_REPORT = OPTION_FIRST_FREE,
+    OPTION_DATA,
     OPTION_COUNTERS,
     OPTION_FIRST_SETTING
 };
@@ -46,6 +48,7 @@ typedef struct {
     Destination destination;
     Paths traces;
     Counters counters;
+    bool is_data_run;
 } Recording;
 
 static bool is_on(const char *variable)
@@ -124,6 +127,10 @@ static int record_and_report(Recording *recording)
     char shim[PATH_MAX];
     if (!cli_find_shim(shim))
         return cli_fail(NO_SHIM);
+    if (recording->is_data_run && recording->counters.interval)
+        return cli_fail("--data does not go with --counters. Give that to the timed run.");
+    if (recording->is_data_run && data_run_prepare(shim))
+        return EXIT_BAD_INPUT;
     char *list_path = memory_scratch_name();
     int list = mkstemp(list_path), status;
     if (list >= 0) {
@@ -171,6 +178,7 @@ static int run(int argc, char **argv)
 {
     static const struct option others[] = {{"output", required_argument, NULL, 'o'},
                                            {"report", required_argument, NULL, OPTION_REPORT},
+                                           {"data", no_argument, NULL, OPTION_DATA},
                                            {"counters", no_argument, NULL, OPTION_COUNTERS},
                                            {"counters-interval", required_argument, NULL, OPTION_COUNTERS},
                                            {"help", no_argument, NULL, 'h'},
@@ -187,6 +195,8 @@ static int run(int argc, char **argv)
             return cli_help(&run_verb);
         if (option == OPTION_REPORT)
             report = optarg;
+        else if (option == OPTION_DATA)
+            recording.is_data_run = true;
         else if (option == 'o')
             setenv("CCSHIM_OUTPUT", optarg, 1);
         else if (option < OPTION_COUNTERS)
@@ -209,7 +219,7 @@ const Verb run_verb = {
     "Records the program and its child processes, then reports. Exits with the program's status.\n\n"
     "  -o, --output PATH   a folder, or a file name that may hold %p (pid), %h (host) and %r (rank);\n"
     "                      by default ccshim.PROGRAM.PID.cctrace\n"
-    "  --report WHERE      stdout (the default), stderr, none, or a file\n"
+    "  --report WHERE      stdout (the default), stderr, none, or a file\n" DATA_RUN_HELP
     "  --delay TIME        begin this long after CUDA starts, such as 30s or 5min\n"
     "  --duration TIME     record for this long\n"
     "  --profiler-api      record only between cudaProfilerStart and cudaProfilerStop\n"
