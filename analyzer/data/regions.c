@@ -45,7 +45,8 @@ static void close_region(Finder *finder, Open *open)
     uint64_t hash = 0;
     for (Index i = 0; i < size; i++)
         hash = sequence_mix(hash, trace_op(finder->trace, open->ops.items[i])->signature + (uint64_t)1);
-    Index *index = map_slot(&finder->forms, KEY(hash, size, open->ordinal++, (uint64_t)(open - finder->streams)));
+    Index *index = map_slot(&finder->forms, KEY(hash, size, open->ordinal, (uint64_t)(open - finder->streams)));
+    open->ordinal++;
     if (*index == NONE) {
         *index = (Index)regions->forms.count;
         ARRAY_ADD(regions->forms, {(Index)regions->slots.count, size, 0, false});
