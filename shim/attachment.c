@@ -30,7 +30,7 @@ static void (*context_handler)(void);
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
 static Level level;
 static uint64_t awake_since;
-static bool is_subscribed, has_our_buffers;
+static bool is_subscribed, has_our_buffers, stays;
 static _Atomic bool was_called; /* between recordings, since that was last looked at */
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
@@ -104,7 +104,7 @@ bool attachment_load(bool is_late)
     return is_loaded;
 }
 
-bool attachment_open(void (*on_context)(void))
+bool attachment_open(void (*on_context)(void), bool stays_subscribed)
 {
     static bool is_prepared;
     if (!graph_detail_configure())
@@ -112,6 +112,7 @@ bool attachment_open(void (*on_context)(void))
     is_subscribed = is_subscribed || succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start");
     if (!is_subscribed)
         return false;
+    stays = stays_subscribed;
     agree_on_the_clock();
     cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
     if (is_prepared) {
@@ -186,20 +187,23 @@ void attachment_rest(void)
     pthread_mutex_unlock(&changing);
 }
 
-/* With a thread in a callback, unsubscribing can crash it. So a busy program keeps the subscription. */
-static void unsubscribe_if_quiet(void)
+/* Subscribing and unsubscribing can each crash a thread that is in a call, so they are done as seldom as may be. */
+static bool may_unsubscribe(bool was_on)
 {
-    if (atomic_exchange(&was_called, false) || !is_subscribed || phase_now() != PHASE_IDLE)
-        return;
+    if (stays || phase_now() != PHASE_IDLE)
+        return false;
+    was_called = false;
+    if (was_on)
+        usleep(1000 * QUIET_MS);
+    return !was_called;
+}
+
+static void unsubscribe(void)
+{
     activity_buffers_release();
     cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
     cupti.cuptiUnsubscribe(subscriber);
     is_subscribed = has_our_buffers = false;
-}
-
-void attachment_keep_up(void)
-{
-    unsubscribe_if_quiet();
 }
 
 void attachment_close(void)
@@ -214,10 +218,7 @@ void attachment_close(void)
     }
     if (was_on && can_leave)
         cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    was_called = false;
-    if (was_on)
-        usleep(1000 * QUIET_MS);
-    unsubscribe_if_quiet();
-    was_called = true; /* so that the next look is not too soon after this one */
+    if (may_unsubscribe(was_on))
+        unsubscribe();
     pthread_mutex_unlock(&changing);
 }

@@ -10,7 +10,7 @@
 bool attachment_load(bool is_late);
 
 /* Then subscribes, or says why it cannot. `on_context` runs when the program has created one. */
-bool attachment_open(void (*on_context)(void));
+bool attachment_open(void (*on_context)(void), bool stays_subscribed);
 
 /* Then: has it report, or says why it cannot. */
 bool attachment_enable(Level level);
@@ -21,8 +21,7 @@ uint64_t attachment_wake(void);
 /* To LEVEL_WATCHING, unless a window is open. */
 void attachment_rest(void);
 
-/* Both leave CUPTI to other tools if no thread is calling CUDA. The second is for now and then between recordings. */
+/* Leaves CUPTI to other tools, unless it was to stay subscribed or a thread is calling CUDA. */
 void attachment_close(void);
-void attachment_keep_up(void);
 
 #endif

@@ -23,7 +23,7 @@ static const char *start(const char *path)
 {
     if (is_started)
         return "not recording: a recording has been started already. Stop that first.";
-    if (order.state != ORDER_DONE)
+    if (!writer_await(&order, ORDER_DONE))
         return "not recording: the last trace is still being written.";
     order_reset(&order, path && *path ? path : getenv("CCSHIM_OUTPUT"));
     if (!recording_take(&order))

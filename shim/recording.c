@@ -100,7 +100,7 @@ static bool start(const Plan *plan, Order *order)
         return false;
     finish_first(&loaded);
     owner = getpid();
-    if (!attachment_open(on_context))
+    if (!attachment_open(on_context, order->has_listener)) /* the next request may find the program busy */
         return false;
     order->asked_at = clock_now();
     phase_state.attached_at = plan->is_late ? order->asked_at : 0;
@@ -182,9 +182,7 @@ bool recording_take(Order *order)
 void recording_keep_up(void)
 {
     pthread_mutex_lock(&lock);
-    if (!writer_is_running() && !is_exiting) {
+    if (!writer_is_running() && !is_exiting)
         collect_while_idle();
-        attachment_keep_up();
-    }
     pthread_mutex_unlock(&lock);
 }

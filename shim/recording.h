@@ -11,7 +11,7 @@ void recording_start_with_cuda(const Plan *plan);
  * On a thread that shares the program's file descriptors, since CUPTI calls the driver. */
 bool recording_take(Order *order);
 
-/* Now and then while standing by: follows the NVTX ranges, and lets go of CUPTI if it can. */
+/* Now and then while standing by: follows the NVTX ranges. */
 void recording_keep_up(void);
 
 /* On the main thread, and ignored on others: has an exit wait for a recording that is starting, and refuse new ones. */

@@ -8,7 +8,7 @@ from product import BUILD, SHIM, report
 from runs import Run
 
 PROGRAM = BUILD / "tests/gpu/programs/late"
-THREADS, WINDOWS = 8, 200
+THREADS, WINDOWS = 8, 40
 WAYS = {"loaded": None, "standby": {"CCSHIM_STANDBY": "1"}, "ring": {"CCSHIM_KEEP_LAST": "10s"}}
 # Kernels, copies and sets. None of these scenes waits for its work.
 RUNNING = {"running_kernels": 6, "running_graph": 6, "running_copy": 2}

@@ -172,15 +172,13 @@ class Standby(RunningProgram):
         self.assertEqual((result.returncode, requester.returncode, self.finish(app)), (2, 2, []))
         self.assertEqual(len(self.rows("a.cctrace")["process"]), 1)
 
-    def test_a_busy_program_gives_up_the_subscription_once_it_pauses(self):
+    def test_only_a_window_of_the_programs_own_gives_up_the_subscription(self):
         app = self.start(STAND_IN_LOG="1")
-        print("steady=2000", file=app.stdin, flush=True)
-        self.assertEqual(self.record(app.pid, "--duration", "10ms", "--report", "none").returncode, 0)
-        self.assertEqual(app.stdout.readline(), "ok\n")
-        lines = iter(app.stderr.readline, "")
-        self.assertIn("unsubscribe 0\n", lines)
+        for _ in range(2):
+            self.assertEqual(self.record(app.pid, "--duration", "10ms", "--report", "none").returncode, 0)
         self.tell(app, "record=1 launch=2 stop")
-        self.assertEqual(self.kernels("1.cctrace"), 2)
+        lines = [line for line in self.finish(app) if line in ("disable 10", "unsubscribe 0")]
+        self.assertEqual((lines, self.kernels("1.cctrace")), (3 * ["disable 10"] + ["unsubscribe 0"], 2))
 
     def test_another_tool_prevents_a_window(self):
         result = self.record(self.start(STAND_IN_SUBSCRIBE="39").pid)

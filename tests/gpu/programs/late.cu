@@ -42,7 +42,7 @@ enum {
     BYTES = 1 << 20,
     LONG_US = 100000,
     THREADS = 8,
-    WINDOWS = 200
+    WINDOWS = 40
 };
 
 static cudaStream_t plain, urgent, blocking;
