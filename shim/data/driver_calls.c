@@ -6,13 +6,13 @@
 #include "core/clock.h"
 #include "core/losses.h"
 #include "data/collector.h"
-#include "data/effects.h"
 #include "data/graphs.h"
 #include "data/idle.h"
 #include "data/journal.h"
 #include "data/launches.h"
 #include "data/patching.h"
 #include "data/period.h"
+#include "data/side_effects.h"
 #include "data/transfers.h"
 
 #include <pthread.h>
@@ -45,7 +45,7 @@ static const Form *form_of(Sanitizer_CallbackId id, const char *name)
     pthread_mutex_lock(&lock);
     if (!form->is_known) {
         form->kind = watched_call_find(name);
-        form->effect = effects_find(name);
+        form->effect = side_effects_find(name);
         form->stream = form->kind && form->kind->stream ? form->kind->stream : transfers_stream_place(name);
         form->is_per_thread = watched_call_is_per_thread(name);
         form->is_known = true;

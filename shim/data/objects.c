@@ -100,15 +100,6 @@ void objects_add_alias(uint64_t address, uint64_t size)
     pthread_mutex_unlock(&lock);
 }
 
-void objects_mark_workspace(uint64_t address)
-{
-    pthread_mutex_lock(&lock);
-    size_t place = first_ending_after(&tensors, address);
-    if (place < tensors.count && tensors.items[place].object.address == address)
-        tensors.items[place].object.kind = CCT_OBJECT_WORKSPACE;
-    pthread_mutex_unlock(&lock);
-}
-
 Moment objects_now(void)
 {
     return now;

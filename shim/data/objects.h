@@ -21,9 +21,6 @@ void objects_remove(uint64_t address, bool is_tensor);
 /* For good: a mapping is reported as an allocation only later, and more than once. */
 void objects_add_alias(uint64_t address, uint64_t size);
 
-/* A live tensor has become cuBLAS's scratch. */
-void objects_mark_workspace(uint64_t address);
-
 Moment objects_now(void);
 
 /* A tensor before the allocation that it lies in. */

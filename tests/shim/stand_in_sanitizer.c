@@ -14,7 +14,7 @@
 
 #define CONTEXT ((CUcontext)0x1000)
 #define MODULE ((CUmodule)0x2000)
-#define FAILS (getenv("STAND_IN_FAILS") && strcmp(getenv("STAND_IN_FAILS"), __func__) == 0)
+#define FAILS fails(__func__)
 
 enum {
     THREADS = 64,
@@ -32,6 +32,12 @@ static _Atomic bool is_patched;
 static Slot *held_slot;
 static Behaviour nodes[MAX_NODES];
 static unsigned node_count;
+
+static bool fails(const char *function)
+{
+    const char *failing = getenv("STAND_IN_FAILS");
+    return failing && strcmp(failing, function) == 0;
+}
 
 void stand_in_callback(Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id, const void *data)
 {
@@ -256,15 +262,14 @@ static CUresult parameters_of(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *paramet
 }
 
 /* Each does what is given, and then succeeds. They are known to the linker alone, which keeps cuda.h's names out. */
-#define STUB(name, parameters, ...)                     \
-    int stub_##name parameters __asm__(#name);          \
-    int stub_##name parameters                          \
-    {                                                   \
-        const char *failing = getenv("STAND_IN_FAILS"); \
-        if (failing && strcmp(failing, #name) == 0)     \
-            return CUDA_ERROR_OUT_OF_MEMORY;            \
-        __VA_ARGS__;                                    \
-        return 0;                                       \
+#define STUB(name, parameters, ...)            \
+    int stub_##name parameters __asm__(#name); \
+    int stub_##name parameters                 \
+    {                                          \
+        if (fails(#name))                      \
+            return CUDA_ERROR_OUT_OF_MEMORY;   \
+        __VA_ARGS__;                           \
+        return 0;                              \
     }
 
 STUB(sanitizerSubscribe, (void *handle, Sanitizer_CallbackFunc function), subscriber = function)

@@ -1,7 +1,7 @@
 /* What driver calls change that later work depends on: streams, textures, tensor maps, mappings and graphs. These count
  * outside the window too. */
-#ifndef SHIM_DATA_EFFECTS_H
-#define SHIM_DATA_EFFECTS_H
+#ifndef SHIM_DATA_SIDE_EFFECTS_H
+#define SHIM_DATA_SIDE_EFFECTS_H
 
 #include "data/contexts.h"
 
@@ -9,6 +9,6 @@
 typedef void Effect(const Context *context, const void *parameters);
 
 /* NULL for most calls. */
-Effect *effects_find(const char *call_name);
+Effect *side_effects_find(const char *call_name);
 
 #endif

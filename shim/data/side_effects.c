@@ -1,4 +1,4 @@
-#include "data/effects.h"
+#include "data/side_effects.h"
 
 #include "data/graphs.h"
 #include "data/tensor_maps.h"
@@ -123,7 +123,7 @@ EFFECT(change_node)
     graphs_on_change(NULL);
 }
 
-Effect *effects_find(const char *name)
+Effect *side_effects_find(const char *name)
 {
     static const struct {
         const char *pattern;
