@@ -72,18 +72,22 @@ static const WebRank *find_peer(const Web *web, const WebRank *late)
     return peer;
 }
 
-static Text kernel_that_takes_longer(const Sketch *late, const Sketch *peer)
+/* Names the kernel that takes most longer. True if most of the added time is in kernels that launch more. */
+static bool compare_kernels(const Sketch *late, const Sketch *peer, Text *name)
 {
-    Text name = 0;
-    Time most = 0;
+    Time most = 0, with_more = 0, with_same = 0;
     FOR_EACH (kernel, late->kernels) {
-        Time more = kernel->ns;
+        SketchKernel usual = {0};
         FOR_EACH (other, peer->kernels)
-            more -= other->name == kernel->name ? other->ns : 0;
-        name = more > most ? kernel->name : name;
+            usual = other->name == kernel->name ? *other : usual;
+        Time more = max_of(0, kernel->ns - usual.ns);
+        *name = more > most ? kernel->name : *name;
         most = max_of(most, more);
+        bool launches_more =
+            share_of(kernel->threads - usual.threads, kernel->threads) > share_of(more, kernel->ns) / 2;
+        time_add(launches_more ? &with_more : &with_same, more);
     }
-    return name;
+    return with_more > with_same;
 }
 
 static bool is_same_stall(const SketchStall *a, const SketchStall *b)
@@ -139,8 +143,10 @@ static LateRank describe(const Excess *excess, const Suspect *suspect)
                      .cost = suspect->cost,
                      .step_share = lesser(1, suspect->share)};
     if (suspect->side == SIDE_GPU) {
-        late.reason = suspect->does_more || rank->sharers > 1 ? LATE_MORE_WORK : LATE_SLOWER_KERNELS;
-        late.name = kernel_that_takes_longer(rank->sketch, peer->sketch);
+        bool does_more = compare_kernels(rank->sketch, peer->sketch, &late.name);
+        /* Means over all steps say little of a few. */
+        does_more = 2 * suspect->share > 1 ? does_more : suspect->does_more;
+        late.reason = does_more || rank->sharers > 1 ? LATE_MORE_WORK : LATE_SLOWER_KERNELS;
         return late;
     }
     double stalls = 0;

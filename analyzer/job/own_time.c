@@ -5,7 +5,8 @@
 #include "verdict/host_calls.h"
 
 enum {
-    KERNELS_NAMED = 12 /* one that makes a rank late is among its longest */
+    BLOCK_THREADS = 1024,
+    KERNELS_NAMED = 24 /* one that makes a rank late is among its longest */
 };
 
 typedef struct {
@@ -22,7 +23,7 @@ typedef struct {
 
 typedef struct {
     Time all, alone, beside; /* in communication's company, or not */
-    int64_t alone_count, beside_count;
+    int64_t alone_count, beside_count, threads;
 } KernelTimes;
 
 char *own_cure_name(const Trace *trace, const Finding *finding)
@@ -50,13 +51,18 @@ static bool is_own(const Measurer *measurer, const Op *op)
            op->gpu == measurer->model->sample->gpu;
 }
 
+static int compare_kernels(const void *left, const void *right)
+{
+    const SketchKernel *a = left, *b = right;
+    return a->ns != b->ns ? compare(b->ns, a->ns) : compare(a->name, b->name);
+}
+
 static void name_kernels(Measurer *measurer, const KernelTimes *times)
 {
     Sketch *sketch = measurer->sketch;
     Time steps = 0;
     FOR_EACH (step, sketch->steps)
         steps += step->role >= STEP_TYPICAL;
-    KeyedArray names = {0};
     Map places = {0};
     double slowed = 0;
     for (Index i = 0; i < measurer->trace->signatures.count; i++) {
@@ -68,26 +74,34 @@ static void name_kernels(Measurer *measurer, const KernelTimes *times)
         Text name = measurer->trace->signatures.items[i].short_name;
         Index *place = map_slot(&places, KEY(name));
         if (*place == NONE) {
-            *place = (Index)names.count;
-            ARRAY_ADD(names, {0, name});
+            *place = (Index)sketch->kernels.count;
+            ARRAY_ADD(sketch->kernels, {name, 0, 0});
         }
-        names.items[*place].key -= own->all / max_of(1, steps);
+        time_add(&sketch->kernels.items[*place].ns, own->all / max_of(1, steps));
+        time_add(&sketch->kernels.items[*place].threads, own->threads / max_of(1, steps));
     }
-    SORT(names, NULL);
-    for (size_t i = 0; i < names.count && i < KERNELS_NAMED; i++)
-        ARRAY_ADD(sketch->kernels, {copy_text(measurer, names.items[i].index), -names.items[i].key});
+    if (sketch->kernels.count)
+        qsort(sketch->kernels.items, sketch->kernels.count, sizeof(SketchKernel), compare_kernels);
+    sketch->kernels.count = (size_t)min_of((int64_t)sketch->kernels.count, KERNELS_NAMED);
+    FOR_EACH (kernel, sketch->kernels)
+        kernel->name = copy_text(measurer, kernel->name);
     sketch->slowed = (Time)lesser(greater(0, slowed), (double)NEVER) / max_of(1, steps);
-    free(names.items);
     map_free(&places);
 }
 
-static void add_work(SketchStep *step, const Shape *shape, Time busy)
+/* A copy counts its bytes, and a kernel of unknown shape as one block. */
+static int64_t threads_of(const Signature *signature)
 {
     double threads = 1;
     for (size_t i = 0; i < 3; i++)
-        threads *= (double)shape->grid[i] * shape->block[i];
+        threads *= (double)signature->shape.grid[i] * signature->shape.block[i];
+    return (int64_t)lesser(greater(greater(threads, (double)signature->bytes), BLOCK_THREADS), (double)NEVER);
+}
+
+static void add_work(SketchStep *step, const Signature *signature, Time busy)
+{
     step->ops++;
-    time_add(&step->threads, (int64_t)lesser(threads, (double)NEVER));
+    time_add(&step->threads, threads_of(signature));
     time_add(&step->own[OWN_KERNELS], busy);
 }
 
@@ -115,13 +129,14 @@ static void measure_gpu(Measurer *measurer)
             continue;
         SketchStep *step = step_at(measurer, step_issue_time(trace, op), op->start);
         if (step)
-            add_work(step, &op_signature(trace, op)->shape, max_of(0, op->end - max_of(op->start, covered)));
+            add_work(step, op_signature(trace, op), max_of(0, op->end - max_of(op->start, covered)));
         covered = max_of(covered, op->end);
         if (!step || step->role < STEP_TYPICAL)
             continue;
         KernelTimes *own = &times[op->signature];
         bool is_beside = 2 * intervals_overlap(&communicating, op->start, op->end) > duration;
         time_add(&own->all, duration);
+        time_add(&own->threads, threads_of(op_signature(trace, op)));
         time_add(is_beside ? &own->beside : &own->alone, duration);
         *(is_beside ? &own->beside_count : &own->alone_count) += op->is_kernel;
     }

@@ -108,6 +108,7 @@ static void code_head(Coder *coder, Sketch *sketch)
     FOR_EACH (kernel, sketch->kernels) {
         code_text(coder, &kernel->name);
         CODE_TIME(kernel->ns);
+        CODE(kernel->threads, 0, LONGEST);
     }
 }
 

@@ -73,7 +73,8 @@ typedef struct {
 
 typedef struct {
     Text name;
-    Time ns; /* in a step */
+    Time ns; /* this and the next: in the mean step */
+    int64_t threads;
 } SketchKernel;
 
 /* The lags with a finding's cure made. They stay packed until they are needed. */
