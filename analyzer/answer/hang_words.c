@@ -62,7 +62,7 @@ static char *describe_absence(const Standings *standings, const Hangs *all, cons
         words_add(&words, "waits in ");
         add_place(&words, &all->items[member->waits_in]);
     } else if (member->early) {
-        words_add(&words, "left no record after %s before it, and may have ended", units_time(member->early).text);
+        words_add(&words, "left no record of the last %s, and may have ended", units_time(member->early).text);
     } else {
         words_add(&words, "%s", strings_get(&standings->strings, standings->ranks.items[member->standing].doing));
     }

@@ -191,8 +191,9 @@ static bool judge(const Standings *standings, Hang *hang)
         if (member->has_joined)
             continue;
         has_absence = true;
-        member->early = max_of(0, issued - standings->ranks.items[member->standing].end);
-        is_proved |= standings->ranks.items[member->standing].end >= issued + HANG_AFTER;
+        Time end = standings->ranks.items[member->standing].end;
+        member->early = end < issued + HANG_AFTER ? max_of(0, issued + hang->call.age - end) : 0;
+        is_proved |= end >= issued + HANG_AFTER;
     }
     hang->kind = has_absence ? HANG_ABSENCE : HANG_UNFINISHED;
     hang->may_be_later &= !has_absence;

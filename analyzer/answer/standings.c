@@ -94,13 +94,13 @@ static bool is_placed(const Collective *call)
            (call->peer != NONE || !collective_has_peer(call->kind));
 }
 
-static int compare_numbers(const void *left, const void *right, void *context)
+static int compare_numbers(const void *left, const void *right, void *calls)
 {
-    const Collective *calls = context, *a = &calls[((const Keyed *)left)->index],
-                     *b = &calls[((const Keyed *)right)->index];
-    if (((const Keyed *)left)->key != ((const Keyed *)right)->key)
-        return compare(((const Keyed *)left)->key, ((const Keyed *)right)->key);
-    return (a->number > b->number) - (a->number < b->number);
+    const Keyed *a = left, *b = right;
+    uint64_t numbers[] = {((Collective *)calls)[a->index].number, ((Collective *)calls)[b->index].number};
+    if (a->key != b->key)
+        return compare(a->key, b->key);
+    return numbers[0] == numbers[1] ? compare(a->index, b->index) : numbers[0] < numbers[1] ? -1 : 1;
 }
 
 /* The calls by process, channel and number. */

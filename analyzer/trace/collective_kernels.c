@@ -54,6 +54,37 @@ static void replay_captured(Trace *trace)
     free(captured.items);
 }
 
+/* A graph's launch that left no kernel of a collective holds those of the graph's launch before. */
+static void add_unseen_replays(Trace *trace)
+{
+    KeyedArray by_launch = {0};
+    FOR_EACH (call, trace->collectives)
+        if (call->node && call->op != NONE && trace->ops.items[call->op].call != NONE)
+            ARRAY_ADD(by_launch, {trace->ops.items[call->op].call, (Index)(call - trace->collectives.items)});
+    SORT(by_launch, NULL);
+    Map last_seen = {0};
+    for (Index i = 0; by_launch.count && i < trace->calls.count; i++) {
+        const Call *launch = &trace->calls.items[i];
+        if (launch->kind != CCT_CALL_GRAPH_LAUNCH || launch->failed)
+            continue;
+        Index *seen = map_slot(&last_seen, KEY(call_process(trace, launch), call_object(trace, launch)));
+        size_t at = COUNT_BELOW(by_launch, i);
+        if (at < by_launch.count && by_launch.items[at].key == i) {
+            *seen = i;
+            continue;
+        }
+        for (at = COUNT_BELOW(by_launch, *seen);
+             at < by_launch.count && by_launch.items[at].key == *seen && trace->collectives.count < MAX_REPLAYED; at++) {
+            Collective replay = trace->collectives.items[by_launch.items[at].index];
+            replay.issued = launch->start;
+            replay.op = NONE;
+            ARRAY_ADD(trace->collectives, replay);
+        }
+    }
+    map_free(&last_seen);
+    free(by_launch.items);
+}
+
 static void tie_launches(Trace *trace)
 {
     KeyedArray by_launch = {0};
@@ -107,7 +138,7 @@ static void mark_unfinished(Trace *trace)
             call->issued >= process->start && !intervals_touch(&process->pauses, call->issued, call->issued);
         if (call->op != NONE || (is_recorded && !process->last_word))
             *later = 0;
-        call->is_unfinished = *later == NONE && !call->node;
+        call->is_unfinished = *later == NONE && !(call->node && call->number != NO_NUMBER); /* a capture runs nothing */
     }
     map_free(&ended);
 }
@@ -128,7 +159,8 @@ void collective_kernels_link(Trace *trace)
         call->order = (Index)(call - trace->collectives.items);
     tie_launches(trace);
     replay_captured(trace);
+    add_unseen_replays(trace);
     SORT(trace->collectives, compare_collectives);
-    forget_shared_numbers(trace);
     mark_unfinished(trace);
+    forget_shared_numbers(trace);
 }

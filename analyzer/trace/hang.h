@@ -17,7 +17,7 @@ typedef struct {
     const PastCall *call; /* what it joined with; NULL if it has not joined, or that call was not kept */
     bool has_joined;
     Index waits_in; /* of one that has not: another hang, or NONE */
-    Time early;     /* of one that has not: its trace ends this long before the first joined; else 0 */
+    Time early;     /* of one that has not: if its trace ends too soon to tell, how much of the wait it lacks; else 0 */
     char *doing;    /* of one that has not: "sleeps at train.py:88" */
 } HangMember;
 

@@ -144,6 +144,21 @@ class Hangs(TraceTest):
         doings = [hang["absent"][0]["doing"] for hang in self.hangs()]
         self.assertEqual(doings, ["waits in call 2 on communicator b2", "waits in call 4 on communicator a1"])
 
+    def test_a_replay_of_a_graph_that_one_rank_skips(self):
+        captured, executable = 1 << 32, 2 << 32
+        for rank in self.job(2):
+            rank.join(ends=False, size=64).update(correlation=0, node=captured)
+            rank.add("node", id=executable, original=captured)
+            rank.call("cuGraphLaunch", "graph_launch", 5000, 5010, stream=20, object=77)
+            rank.record_only("ncclDevKernel", 20, 5020, 5100, graph_node=executable)
+            rank.time = 6000
+        self.ranks[0].idle("sleep")
+        self.ranks[1].call("cuGraphLaunch", "graph_launch", 5900, 5910, stream=20, object=77)
+        self.ranks[1].stick()
+        (hang,) = self.hangs()
+        self.assert_hang(hang, "absence", None, [1], [0])
+        self.assertIn("all_reduce of 64 bytes (a graph's call on communicator a1). Not joined: rank 0 sleeps", hang["text"])
+
     def test_all_have_joined(self):
         self.hang(*self.job(2))
         (hang,) = self.hangs()
@@ -154,7 +169,7 @@ class Hangs(TraceTest):
         waiting.time = 5 * SECOND
         self.hang(waiting)
         gone.tables["end"][0]["time"] = at(SECOND)
-        self.assertIn("rank 1 left no record after 4.00 s before it", self.hangs()[0]["text"])
+        self.assertIn("rank 1 left no record of the last 9.00 s", self.hangs()[0]["text"])
 
     def test_a_rank_by_itself_asks_for_the_others(self):
         first, *_ = self.job(4)
