@@ -5,6 +5,7 @@
 #include "core/base.h"
 #include "core/clock.h"
 #include "core/stretches.h"
+#include "rescue.h"
 #include "write/collect.h"
 #include "write/dumps.h"
 #include "write/flushing.h"
@@ -92,15 +93,27 @@ static void on_context(void)
     finish_first(&had_context);
 }
 
-static bool start(const Plan *plan, Order *order)
+static bool attach(const Plan *plan, const Order *order)
 {
-    static atomic_flag loading = ATOMIC_FLAG_INIT, loaded = ATOMIC_FLAG_INIT, started = ATOMIC_FLAG_INIT;
+    static atomic_flag loading = ATOMIC_FLAG_INIT, loaded = ATOMIC_FLAG_INIT;
     finish_first(&loading);
     if (!attachment_load(plan->is_late))
         return false;
     finish_first(&loaded);
     owner = getpid();
-    if (!attachment_open(on_context, order->has_listener)) /* the next request may find the program busy */
+    return attachment_open(on_context, order->has_listener); /* the next request may find the program busy */
+}
+
+static bool start(const Plan *plan, Order *order)
+{
+    static atomic_flag started = ATOMIC_FLAG_INIT;
+    bool may_rescue = order->has_listener;
+    if (may_rescue)
+        rescue_allow();
+    bool is_attached = attach(plan, order), is_answered = may_rescue && rescue_forbid();
+    if (is_attached && is_answered)
+        attachment_close();
+    if (!is_attached || is_answered)
         return false;
     order->asked_at = clock_now();
     phase_state.attached_at = plan->is_late ? order->asked_at : 0;

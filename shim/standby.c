@@ -6,6 +6,7 @@
 #include "core/clock.h"
 #include "core/own_thread.h"
 #include "recording.h"
+#include "rescue.h"
 
 #include <ccshim/request.h>
 #include <errno.h>
@@ -113,8 +114,23 @@ static void accept_requester(void)
     }
 }
 
+static void hang_up(void)
+{
+    order.has_listener = false;
+    close(client);
+    client = -1;
+}
+
 static void tell_requester(void)
 {
+    const Order *rescued = rescue_if_overdue(&order);
+    if (rescued) {
+        if (rescued->has_path)
+            reply(client, REPLY_BEGUN, rescued->path);
+        reply(client, rescued->is_whole ? REPLY_DONE : REPLY_FAILED, rescued->message);
+        hang_up();
+        return;
+    }
     OrderState state = order.state;
     if (state != ORDER_WAITING && order.has_path && !has_told_path) {
         reply(client, REPLY_BEGUN, order.path);
@@ -125,9 +141,7 @@ static void tell_requester(void)
     bool was_cut_short = order.is_whole && !*order.message && recording_is_exiting();
     reply(client, order.is_whole ? REPLY_DONE : REPLY_FAILED,
           was_cut_short ? "it ended while it was being recorded." : order.message);
-    order.has_listener = false;
-    close(client);
-    client = -1;
+    hang_up();
 }
 
 /* Before Linux 5.9 the table is the program's, which may have closed the socket and used its number again. */

@@ -52,6 +52,8 @@ static char *describe(const Trace *trace, const Process *process, const Latest *
     } else if (latest->last_work) {
         words_add(&words, "has launched nothing since its work");
         add_place(&words, trace, latest->last_work->site);
+    } else if (process->last_word) { /* a window that gave up */
+        words_add(&words, "has GPU work that does not end");
     } else {
         words_add(&words, "launched nothing while it was recorded");
     }
@@ -81,7 +83,8 @@ static Latest *find_latest(const Trace *trace, const StuckCalls *stuck)
     FOR_EACH (sample, trace->samples) {
         Index process = trace->threads.items[sample->thread].process;
         const HostSample **best = &latest[process].sample;
-        if (sample->end > trace->processes.items[process].end - AT_THE_END &&
+        /* A long one is written ever more rarely, so it may end well before the trace. */
+        if ((!latest[process].last_work || sample->end > latest[process].last_work->end + AT_THE_END / 4) &&
             (!*best || weight_of(trace, sample) >= weight_of(trace, *best)))
             *best = sample;
     }

@@ -33,6 +33,7 @@ typedef struct Channel {
 
 static _Atomic(Channel *) lists[LISTS];
 static _Atomic size_t channel_count;
+static _Atomic uint64_t last_call;
 
 /* 0 for a collective. */
 static uint64_t route_of(const uint64_t *row)
@@ -117,6 +118,12 @@ void channels_count(uint64_t *row, bool is_logged)
         return;
     uint64_t number = row[CCT_COLLECTIVE_NUMBER] = ++channel->count;
     keep(&channel->kept[number % capacity_of(route)], row, is_logged);
+    atomic_store_explicit(&last_call, row[CCT_COLLECTIVE_TIME], memory_order_relaxed);
+}
+
+uint64_t channels_last_call(void)
+{
+    return last_call;
 }
 
 static void list_calls(const Channel *channel, void (*sink)(const uint64_t *row, bool is_logged))

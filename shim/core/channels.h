@@ -12,6 +12,9 @@ void channels_note_communicator(uint64_t communicator, uint64_t rank, uint64_t s
 /* Gives a COLLECTIVE row its NUMBER, RANK and SIZE. Takes no lock, and allocates only for a channel's first call. */
 void channels_count(uint64_t *row, bool is_logged);
 
+/* The time of the latest call that got a number, or 0. */
+uint64_t channels_last_call(void);
+
 /* For the writer: the latest calls of each channel, as COLLECTIVE rows. */
 void channels_list(void (*sink)(const uint64_t *row, bool is_logged));
 

@@ -112,7 +112,8 @@ def record_hang(folder, model, size, fault, culprit, way):
         time.sleep(HANG_S + (7.5 if way == "stall" else 0))  # a stall's trace waits 6 s for it to end
         if way == "record":
             with ThreadPoolExecutor(size) as pool:
-                list(pool.map(lambda process: ccshim("record", process.pid, "--duration=1s"), job.ranks))
+                asked = pool.map(lambda rank: ccshim("record", rank.pid, "--duration=1s", timeout=15), job.ranks)
+                (folder.parent / f"{folder.name}.log").write_text("".join(result.stderr for result in asked))
 
 
 def record_with_pytorch(folder):

@@ -447,6 +447,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *userdata)
 {
     static _Atomic(void *) leaked;
+    while (setting("STAND_IN_ATTACH_WAITS") && now() < busy_until) /* for the GPU, as the real one does */
+        usleep(1000);
     for (int i = 0; i < setting("STAND_IN_LEAKS"); i++)
         leaked = malloc(72);
     (void)leaked;

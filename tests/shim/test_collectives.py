@@ -2,12 +2,14 @@
 
 import ctypes.util
 import os
+import time
 import unittest
 from pathlib import Path
 
 import cctrace
-from product import SHIM
+from product import SHIM, json_of
 from stand_in import ShimTest
+from test_standby import RunningProgram
 
 KINDS = list(cctrace.enumeration("CctCollectiveKind"))
 TOOLKIT = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
@@ -105,3 +107,27 @@ class Collectives(ShimTest):
             ("send", 416, 5),
             ("receive", 420, 6),
         )
+
+
+class HungCollectives(RunningProgram):
+    def test_a_request_that_cannot_attach_still_names_the_hang(self):
+        apps = [
+            self.start(f"start init={rank} all_reduce=8", CCSHIM_STANDBY="1", RANK=str(rank), STAND_IN_ATTACH_WAITS="1")
+            for rank in range(2)
+        ]
+        self.tell(apps[0], "all_gather=64 running=600000")
+        results = [self.record(app.pid, "--duration=10ms") for app in apps]
+        self.assertEqual([result.returncode for result in results], [0, 0], results)
+        self.assertIn("CUPTI cannot attach", results[0].stderr)
+        (hang,) = json_of("report", self.folder)["hangs"]
+        self.assertRegex(hang["text"], r"rank 0 has waited in all_gather of 64 bytes \(call 2 .* Not joined: rank 1")
+
+    def test_it_records_again_once_the_hang_is_over(self):
+        app = self.start("start all_reduce=8 running=600000", CCSHIM_STANDBY="1", STAND_IN_ATTACH_WAITS="1")
+        self.assertIn("CUPTI cannot attach", self.record(app.pid, "-o", "hung.cctrace").stderr)
+        self.tell(app, "running=0")
+        deadline = time.monotonic() + 60
+        while (result := self.record(app.pid, "--duration=10ms", "-o", "later.cctrace")).returncode:
+            self.assertLess(time.monotonic(), deadline, result.stderr)
+        self.finish(app)
+        self.assertEqual(self.files(), ["hung.cctrace", "later.cctrace"])

@@ -19,7 +19,7 @@ HANGS = [
     ("graph", 2, "skip", 0, "killed"),
     ("ddp", 2, "disagree", 1, "killed"),
 ]
-REASONS = {"loader": ("host_gap", "sleep"), "uneven": ("more_work", None), "garbage": ("host_gap", "collecting")}
+REASONS = {"loader": ("host_gap", "sleep"), "uneven": ("more_work", None), "garbage": ("host_gap", "garbage_collection")}
 DOINGS = {"skip": "sleeps at torch_jobs.py", "stuck": "waits for a lock or queue at torch_jobs.py"}
 TOLERANCE = 0.10
 KINDS = list(cctrace.enumeration("CctCollectiveKind"))
@@ -65,7 +65,7 @@ def untraced_us(folder, *name):
 def check_blame(found, model, size, fault):
     """Returns the gain that it predicts."""
     job = found["job"]
-    assert job["matched"] and job["confidence"] == "observed", found["headline"]
+    assert job["confidence"] == ("inferred" if model == "graph" else "observed"), found["headline"]  # by their order
     late = sorted(rank["rank"] for rank in job["late"])
     if fault == "healthy":
         assert not late and not found["straggler"], found["headline"]

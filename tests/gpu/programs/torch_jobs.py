@@ -13,7 +13,7 @@ import time
 
 RANK, SIZE = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
 os.environ |= {"NCCL_HOSTID": f"host{RANK}", "NCCL_SOCKET_IFNAME": "lo", "NCCL_NET_PLUGIN": "none"}
-os.environ["NCCL_DEBUG_FILE"] = "/dev/stderr"
+os.environ |= {"NCCL_DEBUG_FILE": "/dev/stderr", "TORCH_NCCL_SHOW_EAGER_INIT_P2P_SERIALIZATION_WARNING": "false"}
 os.environ |= {f"NCCL_{transport}_DISABLE": "1" for transport in ("P2P", "SHM", "IB")} | {"NCCL_RAS_ENABLE": "0"}
 
 import torch  # noqa: E402
