@@ -2,6 +2,7 @@
  * ranks have made more than others, and all have long been quiet. */
 #include "answer/hangs.h"
 
+#include "answer/channel_ranks.h"
 #include "answer/hang_words.h"
 
 enum {
@@ -58,38 +59,19 @@ static bool *find_outdated(const Standings *standings)
     return outdated;
 }
 
-/* A split gives keys, which are ranks only if they count from 0 without a gap. Adds the communicators where they do
- * not. */
-static void find_unranked(const Standings *standings, const bool *outdated, Map *unranked)
-{
-    Map holders = {0};
-    FOR_EACH (channel, standings->channels) {
-        Index *holder =
-            outdated[channel->standing] ? NULL : map_slot(&holders, KEY(channel->communicator, channel->rank));
-        if (holder && *holder != NONE && *holder != channel->standing)
-            *map_slot(unranked, KEY(channel->communicator)) = 0;
-        if (holder)
-            *holder = channel->standing;
-    }
-    FOR_EACH (channel, standings->channels)
-        if (channel->rank == NONE || (channel->size == NONE && channel->rank &&
-                                      map_find(&holders, KEY(channel->communicator, channel->rank - 1)) == NONE))
-            *map_slot(unranked, KEY(channel->communicator)) = 0;
-    map_free(&holders);
-}
-
 static void find_parties(Finder *finder)
 {
     const Standings *standings = finder->standings;
     bool *outdated = find_outdated(standings);
-    Map parties = {0}, places = {0}, unranked = {0};
-    find_unranked(standings, outdated, &unranked);
+    Map parties = {0}, places = {0};
+    Index *ranks = channel_ranks_find(standings, outdated);
     FOR_EACH (channel, standings->channels) {
         bool is_message = channel->peer != NONE, sends = last_call(standings, channel)->kind == CCT_COLLECTIVE_SEND;
-        if (outdated[channel->standing] || (is_message && map_find(&unranked, KEY(channel->communicator)) != NONE))
+        Index rank = ranks[channel - standings->channels.items];
+        if (outdated[channel->standing] || (is_message && rank == NONE))
             continue;
-        *map_slot(&places, KEY(channel->communicator, channel->rank)) = channel->standing;
-        Index own = is_message ? channel->rank : NONE;
+        *map_slot(&places, KEY(channel->communicator, rank)) = channel->standing;
+        Index own = is_message ? rank : NONE;
         Index *party =
             map_slot(&parties, KEY(channel->communicator, sends ? own : channel->peer, sends ? channel->peer : own));
         if (*party == NONE) {
@@ -100,12 +82,12 @@ static void find_parties(Finder *finder)
     }
     FOR_EACH (party, finder->parties) {
         const Channel *channel = &standings->channels.items[party->channels.items[0]];
-        if (channel->peer != NONE && party->channels.count == 1 && channel->peer != channel->rank)
+        if (channel->peer != NONE && party->channels.count == 1 && channel->peer != ranks[party->channels.items[0]])
             party->silent_peer = map_find(&places, KEY(channel->communicator, channel->peer));
     }
     map_free(&parties);
     map_free(&places);
-    map_free(&unranked);
+    free(ranks);
     free(outdated);
 }
 

@@ -74,7 +74,8 @@ static void add_unseen_replays(Trace *trace)
             continue;
         }
         for (at = COUNT_BELOW(by_launch, *seen);
-             at < by_launch.count && by_launch.items[at].key == *seen && trace->collectives.count < MAX_REPLAYED; at++) {
+             at < by_launch.count && by_launch.items[at].key == *seen && trace->collectives.count < MAX_REPLAYED;
+             at++) {
             Collective replay = trace->collectives.items[by_launch.items[at].index];
             replay.issued = launch->start;
             replay.op = NONE;

@@ -19,7 +19,7 @@ typedef struct {
      * for each sender and receiver. A captured call has NO_NUMBER, like any other that is left to its order. */
     uint64_t number;
     uint64_t bytes;   /* of one message, as NCCL counts: for a gather or a scatter, one rank's part. 0 if not known */
-    Index rank, size; /* in the communicator; NONE if not known. Without a size, the rank is a split's key */
+    Index rank, size; /* in the communicator; NONE if not known. After a split, at best its key and no size */
     Index peer;       /* of a send or a receive, or the root: a rank in the communicator. Else NONE */
     CctCollectiveKind kind;
     bool is_inferred;   /* its kernel is a guess */

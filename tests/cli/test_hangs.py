@@ -157,7 +157,9 @@ class Hangs(TraceTest):
         self.ranks[1].stick()
         (hang,) = self.hangs()
         self.assert_hang(hang, "absence", None, [1], [0])
-        self.assertIn("all_reduce of 64 bytes (a graph's call on communicator a1). Not joined: rank 0 sleeps", hang["text"])
+        self.assertIn(
+            "all_reduce of 64 bytes (a graph's call on communicator a1). Not joined: rank 0 sleeps", hang["text"]
+        )
 
     def test_all_have_joined(self):
         self.hang(*self.job(2))
@@ -196,11 +198,20 @@ class Hangs(TraceTest):
         self.hang(first)
         self.assertEqual(self.hangs(), [])
 
-    def test_messages_are_not_matched_by_keys_of_a_split_that_are_no_ranks(self):
+    def test_the_keys_of_a_split_are_only_an_order(self):
         for rank, key in zip(self.job(2, steps=0), (1, 3)):
             for kind, size in zip(("send", "receive"), (8, 16)[:: 1 - 2 * rank.rank]):
                 rank.join(kind, size=size, peer=1 - rank.rank).update(rank=key + 1, size=0)
         self.assertEqual(self.hangs(), [])
+
+    def test_messages_on_a_split_communicator_that_gives_no_ranks(self):
+        _, sender, _, receiver = self.job(4)
+        sender.join("send", communicator=OTHER, peer=1).update(rank=0, size=0)
+        for ends in (True, False):
+            receiver.join("receive", ends, OTHER, peer=0).update(rank=0, size=0)
+        receiver.stick()
+        (hang,) = self.hangs()
+        self.assert_hang(hang, "absence", 1, [3], [1])
 
     def test_an_idle_job_is_no_hang(self):
         for rank in self.job(2):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import cctrace
+import real_jobs
 import score
 from product import FIXTURES
 from runs import Run
@@ -83,7 +84,23 @@ def scrubbed_database(path):
         return copy.read_bytes()
 
 
+def keep_jobs(folder, copies):
+    """Each with the times of its fix."""
+    for kept in real_jobs.KEPT:
+        for name in (real_jobs.name_of(*kept), real_jobs.name_of(*kept[:2], "healthy")):
+            if (folder / name).exists() and not (copies / name).exists():
+                (copies / name).mkdir(parents=True)
+                (copies / name / "times.json").write_text((folder / name / "times.json").read_text())
+    names = [real_jobs.name_of(*kept) for kept in real_jobs.KEPT]
+    for name in names + [real_jobs.name_of("hang", *hang) for hang in real_jobs.HANGS]:
+        for trace in (folder / name).glob("*.cctrace"):
+            keep(trace, copies / name / trace.name)
+    for path in folder.glob("pytorch/*.json.gz"):
+        keep_compressed(scrubbed_json(path), copies / "pytorch" / path.name)
+
+
 def main(folder):
+    keep_jobs(folder / "jobs", FIXTURES / "jobs")
     for trace in folder.glob("pairs/*.cctrace"):
         keep(trace, FIXTURES / "pairs" / trace.name)
     if not (FIXTURES / "partners").exists():  # the times belong to these recordings

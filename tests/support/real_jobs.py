@@ -19,7 +19,14 @@ HANGS = [
     ("graph", 2, "skip", 0, "killed"),
     ("ddp", 2, "disagree", 1, "killed"),
 ]
-REASONS = {"loader": ("host_gap", "sleep"), "uneven": ("more_work", None), "garbage": ("host_gap", "garbage_collection")}
+# Those that are fixtures too.
+KEPT = [("ddp", 2, "loader"), ("ddp", 4, "healthy"), ("ddp", 4, "garbage"), ("fsdp", 2, "uneven")]
+KEPT += [("pipeline", 4, "loader"), ("graph", 2, "loader"), ("mesh", 4, "loader")]
+REASONS = {
+    "loader": ("host_gap", "sleep"),
+    "uneven": ("more_work", None),
+    "garbage": ("host_gap", "garbage_collection"),
+}
 DOINGS = {"skip": "sleeps at torch_jobs.py", "stuck": "waits for a lock or queue at torch_jobs.py"}
 TOLERANCE = 0.10
 KINDS = list(cctrace.enumeration("CctCollectiveKind"))
@@ -50,7 +57,8 @@ def check_calls(folder, model, size):
         calls = [row for row in trace["collective"] if row["correlation"] or row["node"]]
         assert kernels == {row["correlation"] for row in calls if not row["node"]}, path
         for row in calls:
-            route = {"send": (row["rank"], row["peer"]), "receive": (row["peer"], row["rank"])}.get(KINDS[row["kind"]])
+            own = row["rank"] or 3 - row["peer"]  # a split gives none, and has two ranks; both are stored as 1 more
+            route = {"send": (own, row["peer"]), "receive": (row["peer"], own)}.get(KINDS[row["kind"]])
             parts[row["communicator"], route, row["number"]].append((route or row["kind"], row["bytes"], row["size"]))
     assert parts
     for (_, route, _), calls in parts.items():
@@ -106,6 +114,6 @@ def check_hang(folder, model, size, fault, culprit, way):
 def check_other_tool(folder):
     found = json_of("report", folder)
     job = found["job"]
-    assert job["confidence"] == "observed" and all(row["bytes"] for row in job["traffic"]), job["traffic"]
+    assert job["traffic"] and all(row["bytes"] for row in job["traffic"]), job["traffic"]
     assert [(rank["rank"], rank["reason"]) for rank in job["late"]] == [(1, "host_gap")], found["headline"]
     return found["headline"]

@@ -21,8 +21,8 @@ import torch.distributed as distributed  # noqa: E402
 
 WIDTH, ROWS = 256, 32768
 MORE_ROWS = 24  # times as many, on a rank with uneven work
-LOADING_S = 0.03
-HEAP_OBJECTS = 1_000_000  # which take some tens of milliseconds to collect
+LOADING_S = COLLECTING_S = 0.03
+HEAP_OBJECTS = 50_000  # collected again and again: one large collection takes 35 to 70 ms from run to run
 MICROBATCHES = 2
 
 
@@ -140,7 +140,9 @@ class Rank:
         if is_faulty and fault == "loader":
             time.sleep(LOADING_S)  # the late loader
         elif is_faulty and fault == "garbage":
-            gc.collect()  # the collection
+            until = time.perf_counter() + COLLECTING_S
+            while time.perf_counter() < until:
+                gc.collect()  # the collection
         return self.more_data if is_faulty and fault == "uneven" else self.data
 
     def run(self, model, count, fault="healthy", culprit=0):
