@@ -107,10 +107,8 @@ static bool attach(const Plan *plan, const Order *order)
 static bool start(const Plan *plan, Order *order)
 {
     static atomic_flag started = ATOMIC_FLAG_INIT;
-    bool may_rescue = order->has_listener;
-    if (may_rescue)
-        rescue_allow();
-    bool is_attached = attach(plan, order), is_answered = may_rescue && rescue_forbid();
+    rescue_allow(order);
+    bool is_attached = attach(plan, order), is_answered = rescue_forbid();
     if (is_attached && is_answered)
         attachment_close();
     if (!is_attached || is_answered)
@@ -124,9 +122,13 @@ static bool start(const Plan *plan, Order *order)
         attachment_close();
         return false;
     }
-    if (!attachment_enable(writer_begins_at_rest(plan) ? LEVEL_WATCHING : LEVEL_FULL)) {
+    rescue_allow(order);
+    bool is_enabled = attachment_enable(writer_begins_at_rest(plan) ? LEVEL_WATCHING : LEVEL_FULL);
+    is_answered = rescue_forbid();
+    if (!is_enabled || is_answered) {
         attachment_close(); /* so that another profiler can have it */
-        writer_abandon();
+        if (!is_answered)
+            writer_abandon();
         return false;
     }
     phase_set(PHASE_RECORDING);

@@ -5,6 +5,7 @@
 #include "write/output.h"
 #include "write/process.h"
 #include "write/window.h"
+#include "write/writer.h"
 
 #include <pthread.h>
 
@@ -16,11 +17,12 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t allowed_at; /* 0 while it is not */
 static bool has_rescued;
 
-void rescue_allow(void)
+void rescue_allow(const Order *order)
 {
-    process_prepare(); /* which needs the loader, and attaching may block with its lock */
+    if (order->has_listener && !writer_is_running())
+        process_prepare(); /* which needs the loader, and attaching may block with its lock */
     pthread_mutex_lock(&lock);
-    allowed_at = clock_now();
+    allowed_at = order->has_listener ? clock_now() : 0;
     has_rescued = false;
     pthread_mutex_unlock(&lock);
 }
@@ -36,6 +38,8 @@ bool rescue_forbid(void)
 
 static void write_trace(Order *own, const Order *asked)
 {
+    if (writer_is_running()) /* it waits to begin */
+        writer_abandon();
     order_reset(own, asked->output);
     own->is_requested = true;
     own->size_cap = asked->size_cap;

@@ -6,7 +6,7 @@
 #include "core/plan.h"
 
 /* Around the steps that may block. The second is true if the order has been answered meanwhile. */
-void rescue_allow(void);
+void rescue_allow(const Order *order);
 bool rescue_forbid(void);
 
 /* From another thread. If attaching is overdue, writes that trace and returns its order, which is done. Else NULL. */

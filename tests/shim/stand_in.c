@@ -444,11 +444,16 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
     return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
+static void wait_for_the_gpu_if(const char *variable)
+{
+    while (setting(variable) && now() < busy_until)
+        usleep(1000);
+}
+
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *userdata)
 {
     static _Atomic(void *) leaked;
-    while (setting("STAND_IN_ATTACH_WAITS") && now() < busy_until) /* for the GPU, as the real one does */
-        usleep(1000);
+    wait_for_the_gpu_if("STAND_IN_SUBSCRIBE_WAITS");
     for (int i = 0; i < setting("STAND_IN_LEAKS"); i++)
         leaked = malloc(72);
     (void)leaked;
@@ -486,6 +491,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     note("enable", kind);
+    wait_for_the_gpu_if("STAND_IN_ENABLE_WAITS");
     if ((int)kind == setting("STAND_IN_REFUSED_KIND"))
         return CUPTI_ERROR_NOT_COMPATIBLE;
     traces_green_contexts |= (int)kind == KIND_GREEN_CONTEXT;

@@ -5,6 +5,7 @@ import os
 import time
 import unittest
 from pathlib import Path
+from typing import ClassVar
 
 import cctrace
 from product import SHIM, json_of
@@ -110,9 +111,11 @@ class Collectives(ShimTest):
 
 
 class HungCollectives(RunningProgram):
+    BLOCKING: ClassVar = {"STAND_IN_SUBSCRIBE_WAITS": "1"}
+
     def test_a_request_that_cannot_attach_still_names_the_hang(self):
         apps = [
-            self.start(f"start init={rank} all_reduce=8", CCSHIM_STANDBY="1", RANK=str(rank), STAND_IN_ATTACH_WAITS="1")
+            self.start(f"start init={rank} all_reduce=8", CCSHIM_STANDBY="1", RANK=str(rank), **self.BLOCKING)
             for rank in range(2)
         ]
         self.tell(apps[0], "all_gather=64 running=600000")
@@ -123,7 +126,7 @@ class HungCollectives(RunningProgram):
         self.assertRegex(hang["text"], r"rank 0 has waited in all_gather of 64 bytes \(call 2 .* Not joined: rank 1")
 
     def test_it_records_again_once_the_hang_is_over(self):
-        app = self.start("start all_reduce=8 running=600000", CCSHIM_STANDBY="1", STAND_IN_ATTACH_WAITS="1")
+        app = self.start("start all_reduce=8 running=600000", CCSHIM_STANDBY="1", **self.BLOCKING)
         self.assertIn("CUPTI cannot attach", self.record(app.pid, "-o", "hung.cctrace").stderr)
         self.tell(app, "running=0")
         deadline = time.monotonic() + 60
@@ -131,3 +134,7 @@ class HungCollectives(RunningProgram):
             self.assertLess(time.monotonic(), deadline, result.stderr)
         self.finish(app)
         self.assertEqual(self.files(), ["hung.cctrace", "later.cctrace"])
+
+
+class HungCollectivesOnceSubscribed(HungCollectives):
+    BLOCKING: ClassVar = {"STAND_IN_ENABLE_WAITS": "1"}
