@@ -40,8 +40,7 @@ static void add_missing_wait(Words *words, const Trace *trace, const Race *race)
         words_sentence(words, "Missing: stream.wait_stream(other) before %s, where other is the stream of %s.", second,
                        first);
     else
-        words_sentence(words,
-                       "Missing: cudaEventRecord after %s on its stream, and cudaStreamWaitEvent before %s on its.",
+        words_sentence(words, "Missing: cudaEventRecord after %s, and cudaStreamWaitEvent for that event before %s.",
                        first, second);
 }
 
@@ -139,7 +138,8 @@ char *data_chain_text(const Flow *flow, Index gpu)
     while (chain->unknown && !flow->needs.hidden[*example])
         example++;
     if (chain->unknown) {
-        words_sentence(&words, "It counts %s, such as ", units_counted(chain->unknown, "unknown operation").text);
+        words_sentence(&words, "It counts %s%s ", units_counted(chain->unknown, "unknown operation").text,
+                       chain->unknown > 1 ? ", such as" : ":");
         data_words_add_op(&words, flow->trace, *example, false);
         words_add(&words, ", which %s.", hidden_phrase((Hidden)flow->needs.hidden[*example]));
     }

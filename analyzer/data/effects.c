@@ -35,6 +35,8 @@ static bool add_row(Effects *effects, const AccessRow *row, Index process, uint6
         return false;
     int64_t start = (int64_t)((uint64_t)process << ADDRESS_BITS | row->address);
     Touch touch = {start, start + (int64_t)row->size, .object = row->object, .mode = row->mode, .basis = row->basis};
+    if (touch.object != NONE && effects->trace->accesses.object_kinds.items[touch.object] == OBJECT_NOT_KNOWN)
+        touch.object = NONE;
     bool has_gaps = row->stride > row->size;
     if (!has_gaps || count - 1 > *spare_runs) {
         touch.end += (int64_t)span;

@@ -6,6 +6,8 @@
 
 #include <ccshim/format.h>
 
+#define OBJECT_NOT_KNOWN UINT8_MAX /* in place of a kind */
+
 typedef struct {
     uint64_t address, size, count, stride;
     Index note, object;  /* the latter may be NONE */

@@ -113,9 +113,9 @@ class Run:
             self.trace.stream(stream + self.ids, "blocking" if stream in program.blocking else "non_blocking")
         if is_data:
             self.trace.add("data", granule=GRANULE)
-            self.trace.tables["object"] += program.objects
         for action in actions:
             self.play(action)
+        self.trace.tables["object"] += program.objects * is_data  # after the accesses, as in a recorded chunk
         if start:
             self.trace.add("pause", until=at(50))
         if start + len(actions) < len(program.actions):

@@ -17,15 +17,26 @@ static Index note_of(AccessReader *reader, Accesses *all, Index process, uint64_
     return reader->note - 1;
 }
 
+/* A chunk stores its objects after the accesses that name them. */
+static Index object_of(AccessReader *reader, Accesses *all, uint64_t id)
+{
+    Index *object = id ? map_slot(&reader->objects, KEY(id)) : NULL;
+    if (object && *object == NONE) {
+        *object = (Index)all->object_kinds.count;
+        ARRAY_ADD(all->object_kinds, OBJECT_NOT_KNOWN);
+    }
+    return object ? *object : NONE;
+}
+
 /* A mode or a basis of a later release orders the most, and proves nothing. */
 static void add_access(AccessReader *reader, Accesses *all, Index process, const uint64_t *row)
 {
     Index note = note_of(reader, all, process, row[CCT_ACCESS_CORRELATION], row[CCT_ACCESS_GRAPH_NODE]);
+    Index object = object_of(reader, all, row[CCT_ACCESS_OBJECT]);
     bool is_known = row[CCT_ACCESS_MODE] <= CCT_ACCESS_ATOMIC && row[CCT_ACCESS_BASIS] <= CCT_BASIS_SUPPOSED;
     all->notes.items[note].rows++;
     ARRAY_ADD(all->rows, {row[CCT_ACCESS_ADDRESS], row[CCT_ACCESS_SIZE], row[CCT_ACCESS_COUNT], row[CCT_ACCESS_STRIDE],
-                          note, map_find(&reader->objects, KEY(row[CCT_ACCESS_OBJECT])),
-                          is_known ? (uint8_t)row[CCT_ACCESS_MODE] : CCT_ACCESS_WRITE,
+                          note, object, is_known ? (uint8_t)row[CCT_ACCESS_MODE] : CCT_ACCESS_WRITE,
                           is_known ? (uint8_t)row[CCT_ACCESS_BASIS] : CCT_BASIS_SUPPOSED});
 }
 
@@ -52,7 +63,7 @@ void access_rows_add(AccessReader *reader, Trace *trace, Index process, CctTable
     } else if (table == CCT_FOOTPRINT) {
         add_footprint(reader, all, process, row);
     } else if (row[CCT_OBJECT_ID] && row[CCT_OBJECT_KIND] <= CCT_OBJECT_WORKSPACE) {
-        *map_slot(&reader->objects, KEY(row[CCT_OBJECT_ID])) = (Index)all->object_kinds.count;
-        ARRAY_ADD(all->object_kinds, (uint8_t)row[CCT_OBJECT_KIND]);
+        Index object = object_of(reader, all, row[CCT_OBJECT_ID]);
+        all->object_kinds.items[object] = (uint8_t)row[CCT_OBJECT_KIND];
     }
 }
