@@ -27,11 +27,11 @@ the steady part such as 30%. *ccshim* _VERB_ *--help* describes each option.
 
 # VERBS
 
-*run* [*--output* _PATH_] [*--report* _WHERE_] [*--data*] [*--delay* _TIME_] [*--duration* _TIME_] [*--profiler-api*] [*--max-size* _SIZE_] [*--no-sampling*] [*--graphs* kernels|whole] [*--counters*] [*--counters-interval* _TIME_] [*--standby*] [*--keep-last* _TIME_ [*--on-stall* _TIME_] [*--max-files* _N_]] *--* _PROGRAM_...
+*run* [*--output* _PATH_] [*--report* _WHERE_] [*--data*] [*--delay* _TIME_] [*--duration* _TIME_] [*--profiler-api*] [*--max-size* _SIZE_] [*--no-sampling*] [*--graphs* kernels|whole] [*--counters*] [*--counters-interval* _TIME_] [*--standby*|*--standby-attached*] [*--keep-last* _TIME_ [*--on-stall* _TIME_] [*--max-files* _N_]] *--* _PROGRAM_...
 	Record the program and its children, and then report. _WHERE_ is stdout (the default), stderr, none or a file.
 	*--data* makes a slow run that notes what each operation reads and writes, in place of times.
 	*--counters* measures what kernels use, from a sample of the GPU's hardware counters each 1ms.
-	*--standby* records nothing until asked. *--keep-last* keeps only that much, in memory, and
+	*--standby* records nothing until asked; *--standby-attached* (*CCSHIM_STANDBY*=attached) also takes CUPTI at the start. *--keep-last* keeps only that much, in memory, and
 	writes it when asked, at exit, and after each stall; the traces of the latest _N_ stalls stay.
 
 *record* _PID_... [*--duration* _TIME_] [*--output* _PATH_] [*--report* _WHERE_] [*--max-size* _SIZE_] [*--counters*] [*--counters-interval* _TIME_]

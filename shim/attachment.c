@@ -30,7 +30,7 @@ static void (*context_handler)(void);
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
 static Level level;
 static uint64_t awake_since;
-static bool is_subscribed, has_our_buffers, stays;
+static bool is_subscribed, is_reserved, has_our_buffers, stays;
 static _Atomic bool was_called; /* between recordings, since that was last looked at */
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
@@ -104,15 +104,25 @@ bool attachment_load(bool is_late)
     return is_loaded;
 }
 
+static bool subscribe(void)
+{
+    is_subscribed = is_subscribed || succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start");
+    return is_subscribed;
+}
+
+void attachment_reserve(void)
+{
+    is_reserved = attachment_load(true) && subscribe();
+}
+
 bool attachment_open(void (*on_context)(void), bool stays_subscribed)
 {
     static bool is_prepared;
     if (!graph_detail_configure())
         return false;
-    is_subscribed = is_subscribed || succeeded(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), "start");
-    if (!is_subscribed)
+    if (!subscribe())
         return false;
-    stays = stays_subscribed;
+    stays = stays_subscribed || is_reserved;
     agree_on_the_clock();
     cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
     if (is_prepared) {

@@ -9,7 +9,10 @@
 /* Says why if it cannot. */
 bool attachment_load(bool is_late);
 
-/* Then subscribes, or says why it cannot. `on_context` runs when the program has created one. */
+/* As CUDA starts, when no thread can be in a call: subscribes for good, and has nothing reported yet. */
+void attachment_reserve(void);
+
+/* Once it is loaded: subscribes, or says why it cannot. `on_context` runs when the program has created one. */
 bool attachment_open(void (*on_context)(void), bool stays_subscribed);
 
 /* Then: has it report, or says why it cannot. */

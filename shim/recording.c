@@ -152,6 +152,8 @@ void recording_start_with_cuda(const Plan *plan)
     if (!writer_is_running()) {
         order_reset(&own, getenv("CCSHIM_OUTPUT"));
         own.size_cap = plan->keep_last ? NO_LIMIT : plan->size_cap;
+        if (plan->stands_by_attached && !plan->keep_last)
+            attachment_reserve();
         if ((plan->stands_by && !plan->keep_last) || !start(plan, &own))
             phase_set(PHASE_IDLE);
     }

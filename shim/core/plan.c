@@ -27,6 +27,7 @@ bool plan_read(Plan *plan)
                    .max_files = DEFAULT_MAX_FILES,
                    .follows_profiler = variable_is_on("CCSHIM_PROFILER_API"),
                    .stands_by = variable_is_on("CCSHIM_STANDBY"),
+                   .stands_by_attached = standby && strcmp(standby, "attached") == 0,
                    .rests = !standby || strcmp(standby, "0") != 0};
     if (!read_setting("CCSHIM_DELAY", setting_parse_time, SETTING_TIME_EXAMPLES, &plan->delay) ||
         !read_setting("CCSHIM_DURATION", setting_parse_time, SETTING_TIME_EXAMPLES, &plan->duration) ||

@@ -15,7 +15,7 @@ typedef struct {
     uint64_t keep_last, stall; /* 0 for no ring, and for no watch on stalls */
     uint64_t max_files;        /* of stalls */
     bool follows_profiler;
-    bool stands_by;
+    bool stands_by, stands_by_attached;
     bool rests;   /* outside its windows, at LEVEL_WATCHING */
     bool is_late; /* begins on request, while the program runs */
 } Plan;

@@ -180,6 +180,14 @@ class Standby(RunningProgram):
         lines = [line for line in self.finish(app) if line in ("disable 10", "unsubscribe 0")]
         self.assertEqual((lines, self.kernels("1.cctrace")), (3 * ["disable 10"] + ["unsubscribe 0"], 2))
 
+    def test_it_can_take_cupti_at_the_start_and_keep_it(self):
+        cupti = shutil.copy(STAND_IN, self.folder / "libcupti.so.13")
+        app = self.start(CCSHIM_STANDBY="attached", CCSHIM_CUPTI=str(cupti))
+        self.assertIn("libcupti", Path(f"/proc/{app.pid}/maps").read_text())
+        app = self.start("start launch=5 record=1 launch=2 stop", CCSHIM_STANDBY="attached", STAND_IN_LOG="1")
+        lines = self.finish(app)
+        self.assertEqual((lines.count("enable 10"), "unsubscribe 0" in lines, self.kernels("1.cctrace")), (1, False, 2))
+
     def test_another_tool_prevents_a_window(self):
         result = self.record(self.start(STAND_IN_SUBSCRIBE="39").pid)
         self.assertEqual((result.returncode, self.files()), (2, []))

@@ -38,6 +38,7 @@ static const struct {
     {"no-sampling", "CCSHIM_SAMPLING", .value = "0"},
     {"graphs", "CCSHIM_GRAPHS", NULL, parse_graphs, SETTING_GRAPHS_EXAMPLES},
     {"standby", "CCSHIM_STANDBY", .value = "1"},
+    {"standby-attached", "CCSHIM_STANDBY", .value = "attached"},
     {"keep-last", "CCSHIM_KEEP_LAST", NULL, setting_parse_span, SETTING_SPAN_EXAMPLES},
     {"on-stall", "CCSHIM_ON_STALL", NULL, setting_parse_span, SETTING_SPAN_EXAMPLES},
     {"max-files", "CCSHIM_MAX_FILES", NULL, setting_parse_files, SETTING_FILES_EXAMPLES},
@@ -224,6 +225,7 @@ const Verb run_verb = {
     "  --duration TIME     record for this long\n"
     "  --profiler-api      record only between cudaProfilerStart and cudaProfilerStop\n"
     "  --standby           record nothing until ccshim record asks\n"
+    "  --standby-attached  the same, with CUPTI taken at the start: safer for a program that keeps building graphs\n"
     "  --keep-last TIME    keep only the last 10s, say, in memory; write it at exit and when ccshim record asks\n"
     "  --on-stall TIME     also write it when the GPU or a call stalls for longer than this\n"
     "  --max-files N       keep the traces of the latest N stalls (8)\n"
