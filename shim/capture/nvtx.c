@@ -17,7 +17,7 @@ enum {
     REGISTERED_LISTS = 4096 /* a million texts make lists of 250 */
 };
 
-#define ONE_PAYLOAD ((int32_t)0xDFBD0009) /* an event's payloadType: its value points to an NvtxPayload */
+#define ONE_PAYLOAD ((int32_t)0xDFBD0009) /* an event's payloadType: its value points to a CctNvtxPayload */
 
 /* Domains and registered strings live as long as the process: the writer reads them at any later time. */
 typedef struct Domain {
@@ -128,7 +128,7 @@ static int push(const Domain *domain, const char *name)
     return depth;
 }
 
-static int pop_payloads(const Domain *domain, const NvtxPayload *payloads, size_t count)
+static int pop_payloads(const Domain *domain, const CctNvtxPayload *payloads, size_t count)
 {
     ThreadLog *log = active_log();
     if (log && domain && domain->is_nccl)
@@ -177,7 +177,7 @@ static int domain_push(const Domain *domain, const nvtxEventAttributes_t *event)
     if (depth != NVTX_NO_PUSH_POP_TRACKING && domain && domain->is_nccl) {
         bool has_payload = event && event->payloadType == ONE_PAYLOAD;
         nccl_on_push(thread_log_own, name,
-                     has_payload ? (const NvtxPayload *)(uintptr_t)event->payload.ullValue : NULL);
+                     has_payload ? (const CctNvtxPayload *)(uintptr_t)event->payload.ullValue : NULL);
     }
     return depth;
 }

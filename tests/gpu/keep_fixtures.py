@@ -24,6 +24,7 @@ NSIGHT_TABLES = (
     "TARGET_INFO_SESSION",
     "GPU_METRICS",
     "StringIds",
+    "NVTX_",
     "PROFILER_OVERHEAD",
 )
 METRICS_MARGIN_NS = 10**6  # around each kernel; the other samples are of an idle GPU
@@ -71,7 +72,9 @@ def scrubbed_database(path):
                 continue
             columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
             named += [
-                f"SELECT {name} FROM {table}" for name in columns if name in ("nameId", "demangledName", "shortName")
+                f"SELECT {name} FROM {table} WHERE {name} NOT NULL"
+                for name in columns
+                if name in ("nameId", "demangledName", "shortName", "textId")
             ]
         if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'GPU_METRICS'").fetchone():
             database.execute(f"""DELETE FROM GPU_METRICS WHERE NOT EXISTS (SELECT 1 FROM CUPTI_ACTIVITY_KIND_KERNEL
@@ -97,6 +100,8 @@ def keep_jobs(folder, copies):
             keep(trace, copies / name / trace.name)
     for path in folder.glob("pytorch/*.json.gz"):
         keep_compressed(scrubbed_json(path), copies / "pytorch" / path.name)
+    for path in folder.glob("nsight/*.sqlite"):
+        keep_compressed(scrubbed_database(path), copies / "nsight" / f"{path.name}.gz")
 
 
 def main(folder):

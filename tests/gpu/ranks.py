@@ -127,18 +127,21 @@ def record_with_pytorch(folder):
 def record_with_nsight(folder):
     assert NSYS, "no nsys on the PATH, and NSYS is not set"
     folder.mkdir(parents=True)
-    profile = [NSYS, "profile", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--export=sqlite"]
+    profile = [NSYS, "profile", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none"]
     commands = ["make ddp", "make pipeline", "run ddp 8 loader 1", "run pipeline 2"]
     with tempfile.TemporaryDirectory() as scratch:
         ranks = [
             subprocess.Popen(
-                [*profile, "-o", folder / f"rank{rank}", sys.executable, PROGRAM, *commands],
+                [*profile, "-o", f"{scratch}/{rank}", sys.executable, PROGRAM, *commands],
                 env=os.environ | place_of(rank, 2, scratch),
                 stdout=subprocess.DEVNULL,
             )
             for rank in range(2)
         ]
         assert [rank.wait() for rank in ranks] == [0, 0]
+        for rank in range(2):
+            export = [NSYS, "export", "--type=sqlite", "--include-blobs=true", "-o", folder / f"rank{rank}.sqlite"]
+            subprocess.run([*export, f"{scratch}/{rank}.nsys-rep"], stdout=subprocess.DEVNULL, check=True)
 
 
 def record_untimed(folder):

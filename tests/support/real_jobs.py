@@ -115,5 +115,6 @@ def check_other_tool(folder):
     found = json_of("report", folder)
     job = found["job"]
     assert job["traffic"] and all(row["bytes"] for row in job["traffic"]), job["traffic"]
-    assert [(rank["rank"], rank["reason"]) for rank in job["late"]] == [(1, "host_gap")], found["headline"]
+    assert [rank["reason"] for rank in job["late"]] == ["host_gap"], found["headline"]
+    assert Path(found["straggler"]["trace"]).name.startswith("rank1."), found["straggler"]
     return found["headline"]

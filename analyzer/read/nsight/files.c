@@ -46,27 +46,52 @@ static char *export_command(const char *path)
     return words_take(&command);
 }
 
-/* `is_copy`: `path` is a scratch file, which the user cannot be told to export. */
-static char *export_with_nsys(const char *path, bool is_copy, const char *database)
+/* Returns 0 if it worked, -1 if nsys failed, or the error that kept it from starting. An older nsys refuses to export
+ * the payloads that name NCCL's calls, so that attempt is silent. */
+static int run_nsys(const char *path, const char *database, bool with_payloads)
 {
-    progress_begin("exporting with nsys", 0);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    if (with_payloads)
+        posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     char *input = memory_printf("%s%s", *path == '-' ? "./" : "", path);
-    const char *arguments[] = {"nsys",   "export",  "--type", "sqlite", "--output",
-                               database, "--quiet", "true",   input,    NULL};
+    const char *arguments[] = {"nsys",
+                               "export",
+                               "--type",
+                               "sqlite",
+                               "--output",
+                               database,
+                               "--quiet",
+                               "true",
+                               with_payloads ? "--include-blobs=true" : input,
+                               with_payloads ? input : NULL,
+                               NULL};
     pid_t child;
     int status = 0, error = posix_spawnp(&child, "nsys", &actions, NULL, (char *const *)arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     free(input);
-    if (!error && waitpid(child, &status, 0) == child && status == 0 && access(database, R_OK) == 0)
+    if (error)
+        return error;
+    return waitpid(child, &status, 0) == child && status == 0 && access(database, R_OK) == 0 ? 0 : -1;
+}
+
+/* `is_copy`: `path` is a scratch file, which the user cannot be told to export. */
+static char *export_with_nsys(const char *path, bool is_copy, const char *database)
+{
+    progress_begin("exporting with nsys", 0);
+    int error = run_nsys(path, database, true);
+    if (error < 0) {
+        unlink(database);
+        error = run_nsys(path, database, false);
+    }
+    if (!error)
         return NULL;
     char *command = export_command(is_copy ? "report.nsys-rep" : path);
     char *message = memory_printf(
         "it is a report of Nsight Systems, and %s.%s Export it with an nsys at least as new as "
         "the one that recorded it: %s",
-        error ? "nsys is not on the PATH" : "nsys could not export it: it is damaged, or that nsys is too old",
+        error > 0 ? "nsys is not on the PATH" : "nsys could not export it: it is damaged, or that nsys is too old",
         is_copy ? " Save it, unpacked, as report.nsys-rep." : "", command);
     free(command);
     return message;

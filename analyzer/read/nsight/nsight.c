@@ -6,6 +6,7 @@
 #include "read/nsight/chains.h"
 #include "read/nsight/host.h"
 #include "read/nsight/metrics.h"
+#include "read/nsight/nccl.h"
 
 const Tracer nsight_tracer = {
     .native = {1500, 500, 0.15, 900},
@@ -377,6 +378,7 @@ static char *read_all(Reader *reader, const char *path)
         database_read(database, tables[i].table, tables[i].columns, tables[i].sink, reader);
     task_finish(task);
     add_calls(reader, &fetcher);
+    nsight_read_nccl(reader);
     nsight_read_host(reader);
     if (database->is_damaged && !reader->import.ops.count)
         return memory_printf("it is cut short or damaged before any GPU work. Export it again.");
