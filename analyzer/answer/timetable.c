@@ -74,6 +74,7 @@ Timetable timetable_of(const WhatIf *result)
         return writer.table;
     const Flow *flow = writer.table.flow = result->report->flow;
     writer.table.chain = &flow->chains[best->gpu];
+    writer.table.wins = best->gain_share >= NO_GAIN;
     writer.events = memory_new(flow->regions.slots.count, sizeof(Index));
     bool *is_whole = find_whole_regions(flow, writer.table.chain);
     FOR_EACH (op, writer.table.chain->ops) {

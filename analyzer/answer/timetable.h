@@ -22,6 +22,7 @@ typedef struct {
     const Chain *chain; /* the step */
     ARRAY(Action) actions;
     Index sides, events;
+    bool wins;
     bool has_reuse; /* it ignores conflicts that come only from memory being given out again */
 } Timetable;
 

@@ -91,7 +91,10 @@ Flow *flow_new(const Selected *selected, const Graph *graph, const DataRun *run)
         last_step = step;
     }
     flow->needs = needs_find(&run->effects, &flow->order, trace->ops.count, flow->join.twins);
-    flow->regions = regions_find(trace, graph, steps, flow->join.twins, &flow->needs);
+    Ties ties = ties_find(trace, graph, run->trace, flow->join.twins, &flow->needs);
+    flow->regions = regions_find(trace, graph, steps, flow->join.twins, &flow->needs, &ties);
+    free(ties.is_fixed);
+    free(ties.is_tied);
     Reached *reached = memory_new(trace->ops.count, sizeof *reached);
     for (Index gpu = 0; gpu < trace->gpus.count; gpu++)
         if (selected_has_gpu(selected, gpu))

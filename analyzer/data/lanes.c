@@ -1,11 +1,11 @@
 #include "data/lanes.h"
 
-#define CROSSING (4 * MICROSECOND) /* an event's cost, on the host and between the two streams: less is no gain */
-
 typedef struct {
     const Regions *regions;
     Lanes lanes;
     size_t most, width;
+    Time crossing;
+    Index *lasts;  /* for each slot: the last that is tied to it, after which an event can be recorded */
     Time *ends;    /* for each slot */
     Time *free_at; /* for each lane */
     Index *tails;  /* the same: its last slot, or NONE */
@@ -21,11 +21,11 @@ static bool is_new_to(const Planner *planner, size_t lane, size_t other, Index s
 
 static Time start_on(const Planner *planner, size_t lane)
 {
-    Time start = lane < planner->width ? planner->free_at[lane] : CROSSING, cost = 0;
+    Time start = lane < planner->width ? planner->free_at[lane] : planner->crossing, cost = 0;
     for (size_t other = 0; other < planner->width; other++) {
         if (is_new_to(planner, lane, other, planner->latest[other])) {
             start = max_of(start, planner->ends[planner->latest[other]]);
-            cost = CROSSING;
+            cost = planner->crossing;
         }
     }
     return start + cost;
@@ -40,7 +40,7 @@ static size_t choose_lane(const Planner *planner)
         Time start = start_on(planner, lane);
         bool is_open = lane < planner->width;
         if (is_open ? start < soonest || (start == soonest && best && planner->free_at[lane] > planner->free_at[best])
-                    : start + CROSSING < soonest) {
+                    : start + planner->crossing < soonest) {
             best = lane;
             soonest = start;
         }
@@ -51,28 +51,39 @@ static size_t choose_lane(const Planner *planner)
 static void open_lane(Planner *planner)
 {
     size_t lane = planner->width++;
-    planner->free_at[lane] = lane ? CROSSING : 0;
+    planner->free_at[lane] = lane ? planner->crossing : 0;
     planner->tails[lane] = planner->latest[lane] = NONE;
     for (size_t other = 0; other < planner->most; other++)
         planner->known[lane * planner->most + other] = NONE;
 }
 
-static void place(Planner *planner, Index index, Time duration, bool may_move)
+/* Places the slots from `index` to `last`, which are tied. */
+static void place(Planner *planner, const Form *form, Index index, Index last, const bool *may_move)
 {
     Lanes *lanes = &planner->lanes;
+    Time duration = 0;
+    bool moves = false;
     for (size_t lane = 0; lane < planner->width; lane++)
         planner->latest[lane] = NONE;
-    FOR_EACH (need, planner->regions->slots.items[index].needs) {
-        Index *latest = &planner->latest[lanes->of_slot[*need].lane];
-        *latest = *latest == NONE || *latest < *need ? *need : *latest;
+    for (Index slot = index; slot <= last; slot++) {
+        const Slot *own = &planner->regions->slots.items[slot];
+        time_add(&duration, own->total / form->count);
+        moves |= may_move[slot];
+        planner->lasts[slot] = last;
+        FOR_EACH (need, own->needs) {
+            Index *latest = &planner->latest[lanes->of_slot[*need].lane];
+            if (*need < index && (*latest == NONE || *latest < *need))
+                *latest = planner->lasts[*need];
+        }
     }
-    size_t lane = may_move ? choose_lane(planner) : 0;
+    size_t lane = moves ? choose_lane(planner) : 0;
     if (lane == planner->width)
         open_lane(planner);
-    planner->free_at[lane] = planner->ends[index] = min_of(start_on(planner, lane) + duration, NEVER);
-    planner->tails[lane] = index;
+    planner->free_at[lane] = planner->ends[last] = min_of(start_on(planner, lane) + duration, NEVER);
+    planner->tails[lane] = last;
     Placing *placing = &lanes->of_slot[index];
-    *placing = (Placing){.first_wait = (Index)lanes->waits.count, .lane = (uint8_t)lane};
+    for (Index slot = index; slot <= last; slot++)
+        lanes->of_slot[slot] = (Placing){.first_wait = (Index)lanes->waits.count, .lane = (uint8_t)lane};
     for (size_t other = 0; other < planner->width; other++) {
         Index need = planner->latest[other];
         if (!is_new_to(planner, lane, other, need))
@@ -84,12 +95,14 @@ static void place(Planner *planner, Index index, Time duration, bool may_move)
     }
 }
 
-Lanes lanes_plan(const Regions *regions, const bool *may_move, size_t most)
+Lanes lanes_plan(const Regions *regions, const bool *may_move, size_t most, Time crossing)
 {
     Planner planner = {
         .regions = regions,
         .lanes = {memory_new(regions->slots.count, sizeof(Placing)), {0}, memory_new(regions->forms.count, 1)},
         .most = most,
+        .crossing = crossing,
+        .lasts = memory_new_indices(regions->slots.count),
         .ends = memory_new(regions->slots.count, sizeof(Time)),
         .free_at = memory_new(most, sizeof(Time)),
         .tails = memory_new_indices(most),
@@ -98,8 +111,11 @@ Lanes lanes_plan(const Regions *regions, const bool *may_move, size_t most)
     FOR_EACH (form, regions->forms) {
         planner.width = 0;
         open_lane(&planner);
-        for (Index slot = form->first_slot; slot < form->first_slot + form->size; slot++)
-            place(&planner, slot, regions->slots.items[slot].total / form->count, may_move[slot]);
+        for (Index slot = form->first_slot, end = slot + form->size, last; slot < end; slot = last + 1) {
+            for (last = slot; last + 1 < end && regions->slots.items[last + 1].is_tied;)
+                last++;
+            place(&planner, form, slot, last, may_move);
+        }
         for (size_t lane = 1; lane < planner.width; lane++) {
             Placing *last = &planner.lanes.of_slot[planner.tails[lane]];
             last->is_joined = is_new_to(&planner, 0, lane, planner.tails[lane]);
@@ -107,7 +123,7 @@ Lanes lanes_plan(const Regions *regions, const bool *may_move, size_t most)
         }
         planner.lanes.widths[form - regions->forms.items] = (uint8_t)planner.width;
     }
-    void *arrays[] = {planner.ends, planner.free_at, planner.tails, planner.latest, planner.known};
+    void *arrays[] = {planner.lasts, planner.ends, planner.free_at, planner.tails, planner.latest, planner.known};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return planner.lanes;

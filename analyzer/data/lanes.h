@@ -18,8 +18,8 @@ typedef struct {
     uint8_t *widths; /* for each form: how many lanes it uses. The new ones first wait for an event on lane 0 */
 } Lanes;
 
-/* `may_move` has a flag for each slot. `most` is from 1 to 128. */
-Lanes lanes_plan(const Regions *regions, const bool *may_move, size_t most);
+/* `may_move` has a flag for each slot. `most` is from 1 to 128. `crossing` is what an event costs: less is no gain. */
+Lanes lanes_plan(const Regions *regions, const bool *may_move, size_t most, Time crossing);
 void lanes_free(Lanes *lanes);
 
 #endif

@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     const Trace *trace;
     const Needs *needs;
+    const Ties *ties;
     Regions regions;
     Open *streams;
     Map forms;
@@ -44,14 +45,15 @@ static void close_region(Finder *finder, Open *open)
         return;
     uint64_t hash = 0;
     for (Index i = 0; i < size; i++)
-        hash = sequence_mix(hash, trace_op(finder->trace, open->ops.items[i])->signature + (uint64_t)1);
+        hash = sequence_mix(hash, trace_op(finder->trace, open->ops.items[i])->signature * (uint64_t)2 +
+                                      finder->ties->is_tied[open->ops.items[i]]);
     Index *index = map_slot(&finder->forms, KEY(hash, size, open->ordinal, (uint64_t)(open - finder->streams)));
     open->ordinal++;
     if (*index == NONE) {
         *index = (Index)regions->forms.count;
         ARRAY_ADD(regions->forms, {(Index)regions->slots.count, size, 0, false});
         for (Index i = 0; i < size; i++) {
-            ARRAY_ADD(regions->slots, {{0}, 0, open->ops.items[i]});
+            ARRAY_ADD(regions->slots, {{0}, 0, open->ops.items[i], i && finder->ties->is_tied[open->ops.items[i]]});
             ARRAY_ADD(finder->asked_by, NONE);
         }
     }
@@ -62,34 +64,6 @@ static void close_region(Finder *finder, Open *open)
         add_needs(finder, form, open->ops.items[i]);
     }
     ARRAY_ADD(regions->forms_of, *index);
-}
-
-/* The host may rely on a copy's place, another rank on a collective's, and another stream on the default stream's
- * barrier. The caller frees the result. */
-static bool *find_fixed(const Trace *trace, const Graph *graph, const Needs *needs)
-{
-    bool *is_fixed = memory_new(trace->ops.count, sizeof *is_fixed);
-    for (Index node = 0; node < graph->nodes.count; node++) {
-        const Node *own = &graph->nodes.items[node];
-        for (Index i = 0; i < own->edge_count; i++) {
-            const Edge *edge = &graph->edges.items[own->first_edge + i];
-            if (edge->kind != EDGE_DEFAULT_STREAM && edge->kind != EDGE_EVENT)
-                continue;
-            if (edge->from < graph->op_count)
-                is_fixed[edge->from] = true;
-            if (node < graph->op_count)
-                is_fixed[node] = true;
-        }
-    }
-    for (Index i = 0; i < trace->ops.count; i++) {
-        const Op *op = trace_op(trace, i);
-        const Signature *signature = op_signature(trace, op);
-        const Call *call = op_call(trace, op);
-        is_fixed[i] |= needs->hidden[i] || !call || graph->marks[i] & MARK_FOLLOWS_HOST_NODE ||
-                       signature_crosses_the_bus(signature) || signature->is_communication ||
-                       call->kind == CCT_CALL_COPY_BLOCKING || call->flags & CCT_FLAG_LAUNCH_EVENT;
-    }
-    return is_fixed;
 }
 
 static void pass_call(Finder *finder, const Call *call)
@@ -114,13 +88,14 @@ static void add_op(Finder *finder, Index index, Index step, bool is_fixed)
         ARRAY_ADD(open->ops, index);
 }
 
-Regions regions_find(const Trace *trace, const Graph *graph, const Steps *steps, const Twin *twins, const Needs *needs)
+Regions regions_find(const Trace *trace, const Graph *graph, const Steps *steps, const Twin *twins, const Needs *needs,
+                     const Ties *ties)
 {
     Finder finder = {.trace = trace,
                      .needs = needs,
+                     .ties = ties,
                      .regions.seats = (Seat *)memory_new_indices(2 * trace->ops.count),
                      .streams = memory_new(trace->streams.count, sizeof(Open))};
-    bool *is_fixed = find_fixed(trace, graph, needs);
     Index next_call = 0;
     FOR_EACH (node, graph->sequence) {
         const Marker *marker = graph_marker(graph, *node);
@@ -134,7 +109,7 @@ Regions regions_find(const Trace *trace, const Graph *graph, const Steps *steps,
             continue;
         /* No need reaches across a seam, on any stream. */
         finder.era += twins[*node].is_seam;
-        add_op(&finder, *node, join_step_at(steps, step_issue_time(trace, op)), is_fixed[*node]);
+        add_op(&finder, *node, join_step_at(steps, step_issue_time(trace, op)), ties->is_fixed[*node]);
     }
     for (size_t i = 0; i < trace->streams.count; i++) {
         close_region(&finder, &finder.streams[i]);
@@ -142,7 +117,6 @@ Regions regions_find(const Trace *trace, const Graph *graph, const Steps *steps,
     }
     free(finder.streams);
     free(finder.asked_by.items);
-    free(is_fixed);
     map_free(&finder.forms);
     return finder.regions;
 }

@@ -5,12 +5,14 @@
 #define DATA_REGIONS_H
 
 #include "data/join.h"
+#include "data/ties.h"
 
 /* A place in a form. */
 typedef struct {
     Indices needs; /* earlier slots of the form, and none for memory that is only reused */
     Time total;    /* of its operations' durations */
     Index example; /* the first of them */
+    bool is_tied;  /* to the one before */
 } Slot;
 
 typedef struct {
@@ -30,7 +32,8 @@ typedef struct {
     ARRAY(Slot) slots;
 } Regions;
 
-Regions regions_find(const Trace *trace, const Graph *graph, const Steps *steps, const Twin *twins, const Needs *needs);
+Regions regions_find(const Trace *trace, const Graph *graph, const Steps *steps, const Twin *twins, const Needs *needs,
+                     const Ties *ties);
 void regions_free(Regions *regions);
 
 #endif

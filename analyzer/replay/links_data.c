@@ -7,6 +7,7 @@
 #define EVENT_CALL (1 * MICROSECOND)
 #define FRAMEWORK_EVENT_CALL (3 * MICROSECOND)
 #define FRAMEWORK_SWITCH (5 * MICROSECOND)
+#define BETWEEN_STREAMS (2 * MICROSECOND) /* on the GPU, from an event to the start of what waits for it */
 
 typedef struct {
     Index tail;         /* or NONE */
@@ -54,7 +55,12 @@ Lanes data_links_plan(const Change *changes, size_t count)
             may_move[i] |=
                 edits_reach_op(flow->trace, change, trace_op(flow->trace, flow->regions.slots.items[i].example));
     }
-    Lanes lanes = flow ? lanes_plan(&flow->regions, may_move, (size_t)most) : (Lanes){0};
+    if (!flow)
+        return (Lanes){0};
+    Time on_host = 2 * EVENT_CALL;
+    FOR_EACH (process, flow->trace->processes)
+        on_host = process->framework ? 2 * FRAMEWORK_EVENT_CALL + FRAMEWORK_SWITCH : on_host;
+    Lanes lanes = lanes_plan(&flow->regions, may_move, (size_t)most, on_host + BETWEEN_STREAMS);
     free(may_move);
     return lanes;
 }

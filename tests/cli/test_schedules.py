@@ -147,6 +147,29 @@ class DataProofs(JoinedTest):
         self.assertEqual([action["new_stream"] for action in actions if action["do"] == "launch"], [None, None, 1, 1])
         self.assertIn("call record_stream", said("whatif", *self.files(), "--streams", 4))
 
+    def lanes(self):
+        actions = json_of("whatif", *self.files(), "--streams", 4)["schedule"]["actions"]
+        return [action["new_stream"] if action["do"] == "launch" else action["do"] for action in actions]
+
+    def test_what_one_call_of_a_framework_launches_stays_together(self):
+        def step(_number, hidden=0):
+            for own in (self.a, self.b):
+                self.program.kernel("mask", writes=[own[:64]], line=3)
+                self.program.kernel("attend", writes=[own[64:]], line=3, hidden=hidden)
+            self.program.kernel("merge", reads=[self.b[:64]], line=4)
+
+        self.program.process["framework"] = "pytorch"
+        self.loop(step)
+        self.assertEqual(self.lanes(), ["record", "wait", None, None, 1, 1, 1, "record", "wait"])
+        self.loop(lambda number: step(number, TEXTURE))
+        self.assertEqual(self.lanes(), [None] * 5)
+
+    def test_a_backward_pass_is_not_the_users_to_move(self):
+        self.loop(self.branches)
+        timed = self.program.timed()
+        timed.add("thread", id=100, name="pt_autograd_0")
+        self.assertIn("nothing to move", said("whatif", self.write(timed), self.data(), "--streams", 2))
+
     def with_event(self, **second):
         def step(_number):
             self.program.kernel("load", 20, writes=[self.c], us=50, line=2)

@@ -67,8 +67,9 @@ static void print_row(const Screen *screen, const Timetable *table, const Action
 void render_timetable(const Screen *screen, const Timetable *table)
 {
     fputc('\n', screen->file);
-    if (!table->sides) {
-        text_wrap(screen, STYLE_PLAIN, "Schedule:   ", "the data leaves nothing to move.");
+    if (!table->sides || !table->wins) {
+        text_wrap(screen, STYLE_PLAIN, "Schedule:   ",
+                  table->sides ? "it wins nothing, and is only in --json." : "the data leaves nothing to move.");
         return;
     }
     text_print(screen, STYLE_BOLD, "The schedule of %s: %s, non-blocking, and %s, untimed",
