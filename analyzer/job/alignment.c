@@ -11,9 +11,8 @@ enum {
     BETTER = 3,        /* times: a shift that the clocks or the counts do not suggest must fit this much better */
     RARE = 5           /* one pair in this many may contradict the match */
 };
-#define CLOCK_BLUR (50 * MICROSECOND) /* between the ends of one collective's parts */
-#define MOST_DRIFT 1e-3               /* NTP slews by half of this at most */
-#define WAITED_FOR 0.1                /* of receives, at least, were waiting when their message came */
+#define MOST_DRIFT 1e-3 /* NTP slews by half of this at most */
+#define WAITED_FOR 0.1  /* of receives, at least, were waiting when their message came */
 
 typedef struct {
     Interval own, known; /* the second is on the job's clock */
@@ -139,12 +138,25 @@ static Time shorter_duration(const Pairs *pairs, Values *values)
     return values_take_median(values);
 }
 
+/* Nothing ends before what it needs has begun. */
+static bool is_possible(const Pairs *pairs, const Clock *clock)
+{
+    size_t impossible = 0;
+    FOR_EACH (pair, *pairs) {
+        bool ends_first = clock_apply(clock, pair->own.end) + CLOCK_BLUR < pair->known.start;
+        bool starts_last = clock_apply(clock, pair->own.start) > pair->known.end + CLOCK_BLUR;
+        bool is_mutual = kind_needs_all(pair->kind) || pair->kind == CCT_COLLECTIVE_UNKNOWN;
+        impossible += (ends_first && (is_mutual || pair->kind == CCT_COLLECTIVE_RECEIVE)) ||
+                      (starts_last && (is_mutual || pair->kind == CCT_COLLECTIVE_SEND));
+    }
+    return RARE * impossible <= pairs->count;
+}
+
 static Clock find_clock(const Pairs *pairs, const Clock *of_host, Values *values)
 {
     size_t half = pairs->count / 2;
     Clock steady = {pairs->items[half].own.end, offset_of(pairs->items, pairs->count, values), 0};
-    if (of_host && llabs(clock_apply(of_host, steady.pivot) - steady.pivot - steady.offset) <=
-                       shorter_duration(pairs, values) + CLOCK_BLUR)
+    if (of_host && is_possible(pairs, of_host))
         return *of_host;
     if (pairs->count < LEAST_PAIRS)
         return steady;
@@ -160,15 +172,7 @@ static Clock find_clock(const Pairs *pairs, const Clock *of_host, Values *values
 /* Ranks that take turns on a GPU end a turn apart. */
 static bool is_plausible(const Pairs *pairs, const Member *member, const Clock *clock, Values *values)
 {
-    size_t impossible = 0;
-    FOR_EACH (pair, *pairs) {
-        bool ends_first = clock_apply(clock, pair->own.end) + CLOCK_BLUR < pair->known.start;
-        bool starts_last = clock_apply(clock, pair->own.start) > pair->known.end + CLOCK_BLUR;
-        bool is_mutual = kind_needs_all(pair->kind) || pair->kind == CCT_COLLECTIVE_UNKNOWN;
-        impossible += (ends_first && (is_mutual || pair->kind == CCT_COLLECTIVE_RECEIVE)) ||
-                      (starts_last && (is_mutual || pair->kind == CCT_COLLECTIVE_SEND));
-    }
-    return RARE * impossible <= pairs->count &&
+    return is_possible(pairs, clock) &&
            (member->channel->communicator || member->rank->sharers > 1 ||
             scatter_of(pairs, clock, values) <= shorter_duration(pairs, values) / 2 + CLOCK_BLUR);
 }
@@ -198,8 +202,9 @@ bool alignment_find(Member *member, const Member *known, const Clock *of_host)
         find_pairs(&pairs, member, known, member->shift, 1);
     if (pairs.count) {
         Clock clock = rank->has_clock ? rank->clock : find_clock(&pairs, of_host, &values);
-        member->is_matched =
-            !member->channel->is_inferred || (RARE * unlike <= all && is_plausible(&pairs, member, &clock, &values));
+        bool is_sure =
+            !member->channel->is_inferred && member->channel->from != OWN_RANK && member->channel->to != OWN_RANK;
+        member->is_matched = is_sure || (RARE * unlike <= all && is_plausible(&pairs, member, &clock, &values));
         rank->clock = member->is_matched ? clock : rank->clock;
         rank->has_clock |= member->is_matched;
     }

@@ -38,15 +38,16 @@ static Index find_channel(RankCalls *calls, Map *places, SketchChannel channel)
     return *place;
 }
 
-static SketchChannel channel_of(const Trace *trace, const Collective *collective)
+static SketchChannel channel_of(const Collective *collective)
 {
     SketchChannel channel = {.communicator = collective->communicator,
                              .from = NONE,
                              .to = NONE,
                              .size = collective->size,
+                             .key = collective->rank,
                              .is_inferred = collective->number == NO_NUMBER || collective->is_inferred};
     if (collective_has_peer(collective->kind)) {
-        Index own = collective->rank == NONE ? trace->processes.items[collective->process].rank : collective->rank;
+        Index own = collective->rank == NONE || collective->size == NONE ? OWN_RANK : collective->rank;
         bool sends = collective->kind == CCT_COLLECTIVE_SEND;
         channel.from = sends ? own : collective->peer;
         channel.to = sends ? collective->peer : own;
@@ -77,7 +78,7 @@ RankCalls rank_calls_find(const Trace *trace, Index process, Index gpu)
         is_recorded[collective->op - own->first_op] = true;
         add_call(&calls, trace, collective->op,
                  (SketchCall){collective->number, collective->bytes, (Index)calls.all.count,
-                              find_channel(&calls, &places, channel_of(trace, collective)), collective->kind});
+                              find_channel(&calls, &places, channel_of(collective)), collective->kind});
     }
     Index *kinds = memory_new_indices(trace->signatures.count);
     for (Index i = own->first_op; i < own->end_op; i++) {
@@ -87,7 +88,7 @@ RankCalls rank_calls_find(const Trace *trace, Index process, Index gpu)
             continue;
         if (kinds[op->signature] == NONE)
             kinds[op->signature] = kind_by_name(trace_text(trace, op_signature(trace, op)->name));
-        SketchChannel all = {.from = NONE, .to = NONE, .size = NONE, .is_inferred = true};
+        SketchChannel all = {.from = NONE, .to = NONE, .size = NONE, .key = NONE, .is_inferred = true};
         add_call(&calls, trace, i,
                  (SketchCall){.number = NO_NUMBER,
                               .channel = find_channel(&calls, &places, all),

@@ -43,13 +43,88 @@ static const WebRank *choose_reference(const Web *web, bool is_strict)
     return best;
 }
 
+typedef struct {
+    int64_t *offsets, *of_meeting; /* NEVER until they are known */
+    bool *is_queued;
+    Indices queue;
+} Numbering;
+
+static int64_t ordinal_of_call(const Sketch *sketch, Index call)
+{
+    return sketch->steps.items[sketch->nodes.items[sketch->calls.items[call].node].step].ordinal;
+}
+
 static Time shared_time(Interval a, Interval b)
 {
     return min_of(a.end, b.end) - max_of(a.start, b.start);
 }
 
-/* The ranks of a pipeline may be half a step apart, so a step that fits two columns takes the first that is free. */
-static void place_steps(Web *web, const WebRank *rank, const Intervals *columns, bool is_strict)
+/* Tells the meetings of a rank their step, and queues the ranks that those bring in. */
+static void pass_on(const Web *web, const WebRank *rank, Numbering *numbering)
+{
+    for (Index i = 0; i < rank->sketch->calls.count; i++) {
+        Index meeting = web->calls[rank->first_call + i].meeting;
+        if (meeting == NONE || numbering->of_meeting[meeting] != NEVER)
+            continue;
+        numbering->of_meeting[meeting] = ordinal_of_call(rank->sketch, i) + numbering->offsets[rank - web->ranks.items];
+        const Meeting *own = &web->across->meetings.items[meeting];
+        for (Index part = own->first_part; part < own->end_part; part++) {
+            Index other = web->nodes.items[web->part_nodes.items[part]].rank;
+            if (!numbering->is_queued[other])
+                ARRAY_ADD(numbering->queue, other);
+            numbering->is_queued[other] = true;
+        }
+    }
+}
+
+/* For each rank, what makes its steps' ordinals those of the reference, by the meetings that they share; or NEVER.
+ * Times would mislead in a pipeline, whose ranks are in one step at different times. The caller frees them. */
+static int64_t *find_offsets(const Web *web, Index reference)
+{
+    static const double stray = 0.1; /* of its meetings may be in other steps than the two usual ones */
+    Numbering numbering = {memory_new(web->ranks.count, sizeof(int64_t)),
+                           memory_new(web->across->meetings.count, sizeof(int64_t)),
+                           memory_new(web->ranks.count, sizeof(bool)),
+                           {0}};
+    for (size_t i = 0; i < web->ranks.count; i++)
+        numbering.offsets[i] = i == reference ? 0 : NEVER;
+    for (size_t i = 0; i < web->across->meetings.count; i++)
+        numbering.of_meeting[i] = NEVER;
+    numbering.is_queued[reference] = true;
+    pass_on(web, &web->ranks.items[reference], &numbering);
+    Values offsets = {0};
+    for (size_t next = 0; next < numbering.queue.count; next++) {
+        const WebRank *rank = &web->ranks.items[numbering.queue.items[next]];
+        offsets.count = 0;
+        for (Index i = 0; i < rank->sketch->calls.count; i++) {
+            Index meeting = web->calls[rank->first_call + i].meeting;
+            if (meeting != NONE && numbering.of_meeting[meeting] != NEVER)
+                ARRAY_ADD(offsets, numbering.of_meeting[meeting] - ordinal_of_call(rank->sketch, i));
+        }
+        values_sort(&offsets);
+        if (values_at(&offsets, 1 - stray) - values_at(&offsets, stray) > 1)
+            continue;
+        numbering.offsets[rank - web->ranks.items] = values_at(&offsets, 0.5);
+        pass_on(web, rank, &numbering);
+    }
+    void *arrays[] = {offsets.items, numbering.of_meeting, numbering.is_queued, numbering.queue.items};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    return numbering.offsets;
+}
+
+static void place_by_ordinal(Web *web, const WebRank *rank, const KeyedArray *ordinals, int64_t offset, bool is_strict)
+{
+    for (Index i = 0; i < rank->sketch->steps.count; i++) {
+        int64_t ordinal = rank->sketch->steps.items[i].ordinal + offset;
+        size_t column = COUNT_BELOW(*ordinals, ordinal);
+        if (counts(web, rank, i, is_strict) && column < ordinals->count && ordinals->items[column].key == ordinal)
+            web->steps.items[rank->first_step + i].column = (Index)column;
+    }
+}
+
+/* For a rank whose steps are of another length, or that shares no meeting with the reference. */
+static void place_by_time(Web *web, const WebRank *rank, const Intervals *columns, bool is_strict)
 {
     size_t next = 0;
     for (Index i = 0; i < rank->sketch->steps.count; i++) {
@@ -98,26 +173,35 @@ bool columns_find(Web *web)
     if (!reference)
         return false;
     Intervals columns = {0};
+    KeyedArray ordinals = {0};
     for (Index i = 0; i < reference->sketch->steps.count; i++) {
         if (counts(web, reference, i, is_strict)) {
             ARRAY_ADD(columns, columns_time(web, reference, i));
+            ARRAY_ADD(ordinals, {reference->sketch->steps.items[i].ordinal, i});
             ARRAY_ADD(web->across->steps, reference->sketch->steps.items[i].number);
         }
     }
-    Values medians = {0};
+    int64_t *offsets = find_offsets(web, (Index)(reference - web->ranks.items));
+    Values medians = {0}, means = {0};
     FOR_EACH (rank, web->ranks) {
-        if (rank->is_timed)
-            place_steps(web, rank, &columns, is_strict);
+        if (offsets[rank - web->ranks.items] != NEVER)
+            place_by_ordinal(web, rank, &ordinals, offsets[rank - web->ranks.items], is_strict);
+        else if (rank->is_timed)
+            place_by_time(web, rank, &columns, is_strict);
         rank->is_timed = weigh(web, rank);
-        if (rank->is_timed)
+        if (rank->is_timed) {
             ARRAY_ADD(medians, rank->sketch->median_step);
+            ARRAY_ADD(means, rank->sketch->mean_step);
+        }
     }
+    web->mean_step = values_take_median(&means);
     bool is_job = medians.count >= 2;
     web->median_step = values_take_median(&medians);
     web->across->has_steps = reference->sketch->has_steps;
     web->across->all_steps = reference->sketch->all_steps;
     web->across->steady_steps = reference->sketch->steady_steps;
-    free(medians.items);
-    free(columns.items);
+    void *arrays[] = {medians.items, means.items, columns.items, ordinals.items, offsets};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
     return is_job && web->median_step > 0;
 }

@@ -190,6 +190,7 @@ static uint8_t *give_roles(const Candidates *all, Sketch *sketch)
     sketch->is_whole = steady.count <= MOST_STEPS_WHOLE ||
                        all->items[*ARRAY_LAST(steady)].call - all->items[steady.items[0]].call <= MOST_CALLS_WHOLE;
     FOR_EACH (step, steady) {
+        time_add(&sketch->mean_step, all->items[*step].length / (Time)steady.count);
         if (is_slow(&all->items[*step], sketch->median_step))
             time_add(&sketch->rare_excess, all->items[*step].length - sketch->median_step);
         if (sketch->is_whole)
@@ -215,7 +216,7 @@ Cuts cuts_choose(const Selected *selected, Index gpu, const RankCalls *calls, Sk
         const RankCall *call = &calls->all.items[last];
         bool follows = i && roles[i - 1];
         size_t number = sketch->has_steps ? COUNT_BELOW(selected->gpus[gpu].steps.all, call->issued + 1) : i + 1;
-        ARRAY_ADD(cuts, {call->issued, call->start, last, (Index)number,
+        ARRAY_ADD(cuts, {call->issued, call->start, last, (Index)number, (Index)i,
                          follows ? (StepRole)max_of(STEP_LEAD_IN, roles[i] - 1) : STEP_ANCHOR,
                          calls->all.items[i ? all.items[i - 1].call : 0].issued});
     }

@@ -9,7 +9,7 @@
 /* A kept step. Its calls follow those of the one before, unless it is an anchor. */
 typedef struct {
     Time issued, start; /* of its last call */
-    Index last_call, number;
+    Index last_call, number, ordinal;
     StepRole role;
     Time context; /* of an anchor: the host's time from which a replay needs the trace */
 } Cut;

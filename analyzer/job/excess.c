@@ -8,7 +8,7 @@
 #define SOMETIMES_LATE 0.1        /* of a step, in any one */
 #define SIGMAS 6.0                /* of the noise: no step of a million strays so far by chance */
 #define MORE_WORK 1.02            /* times the operations or threads, which do not vary by chance */
-#define OTHER_STEPS 1.5           /* times the job's median step: the rank has cut the run differently */
+#define OTHER_STEPS 1.5           /* times the job's mean step: the rank has cut the run differently */
 #define TURN (2500 * MICROSECOND) /* that a context has the GPU for */
 enum {
     LEAST_CROWD = 8 /* ranks, for their spread to mean anything */
@@ -17,7 +17,7 @@ enum {
 /* Makes the figures of a rank with longer or shorter steps those of the job's. */
 static double scale_of(const Web *web, const WebRank *rank)
 {
-    double scale = share_of(web->median_step, rank->sketch->median_step);
+    double scale = share_of(web->mean_step, rank->sketch->mean_step);
     return scale > OTHER_STEPS || scale * OTHER_STEPS < 1 ? scale : 1;
 }
 

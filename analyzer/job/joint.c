@@ -72,17 +72,29 @@ static bool spur_of_start(const Joint *joint, Index node, Index which, Spur *spu
     return true;
 }
 
+/* A receive that waited took from the send's start until its own end. Had the message been there, it would have taken
+ * no longer than the send: the rest was the way between them, or on a shared GPU the wait for its turn. */
 static bool spur_of_end(const Joint *joint, Index node, Index which, Spur *spur)
 {
-    const WebNode *own = &joint->web->nodes.items[node];
+    const Web *web = joint->web;
+    const WebNode *own = &web->nodes.items[node];
     if (which > own[1].first_call - own->first_call)
         return false;
-    const WebCall *call = which ? &joint->web->calls[own->first_call + which - 1] : NULL;
-    double speed = joint->trial.network > 0 ? joint->trial.network : 1;
-    *spur = (Spur){!call          ? node
-                   : call->awaits ? 2 * joint->nodes + call->meeting
-                                  : NONE,
-                   (Time)((double)(own->end - own->joined) / speed)};
+    Index peer = own->joined > own->start && own->awaited != NONE ? web_peer_of(web, own->awaited, node) : NONE;
+    const WebCall *call = which ? &web->calls[own->first_call + which - 1] : NULL;
+    Time moving = own->end - own->joined;
+    if (!call)
+        *spur = (Spur){node, peer == NONE ? moving
+                                          : min_of(moving, web->nodes.items[peer].end - web->nodes.items[peer].joined)};
+    else if (!call->awaits)
+        *spur = (Spur){NONE, 0};
+    else
+        *spur =
+            (Spur){peer != NONE && web_peer_of(web, call->meeting, node) != NONE ? web_peer_of(web, call->meeting, node)
+                                                                                 : 2 * joint->nodes + call->meeting,
+                   moving};
+    if (joint->trial.network > 0)
+        spur->delay = (Time)((double)spur->delay / joint->trial.network);
     return true;
 }
 

@@ -4,7 +4,7 @@
 #include "job/quantile.h"
 
 #define QUORUM 0.9 /* of a channel's ranks: in a large job, the few that kept other steps change little */
-#define EAGER 0.1  /* of a channel's sends: if so many end before their receive begins, none waits for it */
+#define EAGER 0.1  /* of a channel's sends: if so many are buffered, one that was not seen to wait never does */
 
 typedef struct {
     ARRAY(Member) members;
@@ -49,9 +49,38 @@ static void number_through(Web *web)
     map_free(&gpus);
 }
 
+typedef struct {
+    int64_t key;
+    uint64_t communicator, rank;
+} Membership;
+
+/* From a communicator and a rank of the web to its rank there. A split's ranks are in the order of their keys, and else
+ * in that of the job. With some missing, keys that are small enough to be the ranks say more. */
+static Map rank_in_communicators(const Web *web)
+{
+    Map places = {0}, counts = {0};
+    ARRAY(Membership) all = {0};
+    FOR_EACH (rank, web->ranks)
+        FOR_EACH (channel, rank->sketch->channels)
+            ARRAY_ADD(all, {channel->key, channel->communicator, (uint64_t)(rank - web->ranks.items)});
+    SORT(all, NULL);
+    FOR_EACH (each, all) {
+        Index *place = map_slot(&places, KEY(each->communicator, each->rank));
+        if (*place == NONE)
+            *place = ++*map_slot(&counts, KEY(each->communicator)); /* the first goes from NONE to 0 */
+    }
+    size_t missing = web->across->missing.count;
+    FOR_EACH (each, all)
+        if (missing && (size_t)each->key <= map_find(&counts, KEY(each->communicator)) + missing)
+            *map_slot(&places, KEY(each->communicator, each->rank)) = (Index)each->key;
+    free(all.items);
+    map_free(&counts);
+    return places;
+}
+
 static void gather_channels(Matcher *matcher)
 {
-    Map places = {0};
+    Map places = {0}, ranks = rank_in_communicators(matcher->web);
     FOR_EACH (rank, matcher->web->ranks) {
         const Sketch *sketch = rank->sketch;
         KeyedArray *calls = memory_new(sketch->channels.count, sizeof *calls);
@@ -61,7 +90,9 @@ static void gather_channels(Matcher *matcher)
             const SketchChannel *own = &sketch->channels.items[i];
             if (!calls[i].count)
                 continue;
-            Index *place = map_slot(&places, KEY(own->communicator, own->from, own->to, own->is_inferred));
+            Index there = map_find(&ranks, KEY(own->communicator, (uint64_t)(rank - matcher->web->ranks.items)));
+            Index *place = map_slot(&places, KEY(own->communicator, own->from == OWN_RANK ? there : own->from,
+                                                 own->to == OWN_RANK ? there : own->to, own->is_inferred));
             if (*place == NONE) {
                 *place = (Index)matcher->channels.count;
                 ARRAY_ADD(matcher->channels, {0});
@@ -72,6 +103,7 @@ static void gather_channels(Matcher *matcher)
         }
         free(calls);
     }
+    map_free(&ranks);
     map_free(&places);
 }
 
@@ -183,6 +215,14 @@ static Time last_start(const Web *web, Index meeting)
     return web->across->parts.items[web->across->meetings.items[meeting].last].time.start;
 }
 
+/* Whether a send was over long before its message arrived. */
+static bool was_buffered(const Web *web, Index meeting, Index node)
+{
+    const WebNode *send = &web->nodes.items[node];
+    Index peer = web_peer_of(web, meeting, node);
+    return peer != NONE && web->nodes.items[peer].end - send->end > send->end - last_start(web, meeting) + CLOCK_BLUR;
+}
+
 static void find_waits(Web *web, const Entry *entries, size_t count)
 {
     size_t sends = 0, early = 0;
@@ -195,12 +235,14 @@ static void find_waits(Web *web, const Entry *entries, size_t count)
             kind_needs_all(kind) || kind == CCT_COLLECTIVE_RECEIVE ||
             web->nodes.items[entry->rank->first_node + call_of(entry)->node].end >= last_start(web, call->meeting);
         sends += kind == CCT_COLLECTIVE_SEND;
-        early += kind == CCT_COLLECTIVE_SEND && !call->awaits;
+        early += kind == CCT_COLLECTIVE_SEND &&
+                 (!call->awaits || was_buffered(web, call->meeting, entry->rank->first_node + call_of(entry)->node));
     }
     for (const Entry *entry = entries; entry < entries + count; entry++) {
         WebCall *call = &web->calls[entry->rank->first_call + entry->call];
         WebNode *node = &web->nodes.items[entry->rank->first_node + call_of(entry)->node];
-        call->awaits &= call_of(entry)->kind != CCT_COLLECTIVE_SEND || (double)early <= EAGER * (double)sends;
+        call->awaits &= call_of(entry)->kind != CCT_COLLECTIVE_SEND || (double)early <= EAGER * (double)sends ||
+                        (call->awaits && last_start(web, call->meeting) > node->start);
         if (call->awaits && last_start(web, call->meeting) >= node->joined) {
             node->joined = min_of(last_start(web, call->meeting), node->end);
             node->awaited = call->meeting;

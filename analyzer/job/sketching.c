@@ -54,7 +54,10 @@ static void add_step(Sketcher *sketcher, const RankCalls *calls, const Cut *cut)
         ARRAY_ADD(sketch->calls, call->call);
         ARRAY_LAST(sketch->calls)->node = *node;
     }
-    ARRAY_ADD(sketch->steps, {.number = cut->number, .last_node = (Index)sketch->nodes.count - 1, .role = cut->role});
+    ARRAY_ADD(sketch->steps, {.number = cut->number,
+                              .ordinal = cut->ordinal,
+                              .last_node = (Index)sketch->nodes.count - 1,
+                              .role = cut->role});
     for (size_t i = 0; i < STALLS_IN_STEP; i++)
         ARRAY_LAST(sketch->steps)->stalls[i].stall = NONE;
 }

@@ -19,7 +19,7 @@ static void gather_ranks(Web *web, const Job *job)
         if (*sketch != NONE)
             ARRAY_ADD(web->ranks, {.sketch = &job->sketches.items[*sketch],
                                    .place = (Index)(rank - job->ranks.items),
-                                   .host = rank->host});
+                                   .host = rank->host ? rank->host : job->sketches.items[*sketch].gpu});
         *sketch = NONE;
     }
     map_free(&sketches);

@@ -5,6 +5,8 @@
 
 #include "trace/sketch.h"
 
+#define CLOCK_BLUR (50 * MICROSECOND) /* between the ends of one collective's parts */
+
 /* What to add to a time: `offset` at `pivot`, and `drift` more for each nanosecond after it. */
 typedef struct {
     Time pivot, offset;
@@ -14,7 +16,7 @@ typedef struct {
 typedef struct {
     const Sketch *sketch;
     Index place; /* in Job.ranks */
-    Text host;
+    Text host;   /* or else its GPU: ranks with the same have one clock */
     Index first_node, first_call, first_step;
     Index sharers; /* ranks on its GPU, with itself */
     Clock clock;
@@ -47,7 +49,7 @@ typedef struct {
     ARRAY(WebStep) steps;
     Across *across; /* has the meetings and their parts */
     Indices part_nodes;
-    Time median_step;
+    Time median_step, mean_step; /* of the median rank */
 } Web;
 
 static inline Time clock_apply(const Clock *clock, Time time)
@@ -75,6 +77,14 @@ static inline Index web_step_of(const Web *web, Index node)
 static inline Index web_last_node(const WebRank *rank, Index step)
 {
     return rank->first_node + rank->sketch->steps.items[step].last_node;
+}
+
+/* The node at the other end of a send or a receive; NONE for any other meeting. */
+static inline Index web_peer_of(const Web *web, Index meeting, Index node)
+{
+    const Meeting *own = &web->across->meetings.items[meeting];
+    const Index *nodes = &web->part_nodes.items[own->first_part];
+    return own->kind == CCT_COLLECTIVE_SEND && own->end_part - own->first_part == 2 ? nodes[nodes[0] == node] : NONE;
 }
 
 /* Whether no rank's part can end before every other has begun. */

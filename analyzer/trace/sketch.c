@@ -85,6 +85,7 @@ static void code_head(Coder *coder, Sketch *sketch)
     CODE(sketch->all_steps, 0, INT32_MAX);
     CODE(sketch->steady_steps, 0, INT32_MAX);
     CODE_TIME(sketch->median_step);
+    CODE_TIME(sketch->mean_step);
     CODE_TIME(sketch->rare_excess);
     CODE_TIME(sketch->slowed);
     CODE_COUNT(sketch->channels);
@@ -94,6 +95,7 @@ static void code_head(Coder *coder, Sketch *sketch)
         code_index(coder, &channel->from, INT32_MAX);
         code_index(coder, &channel->to, INT32_MAX);
         code_index(coder, &channel->size, INT32_MAX);
+        code_index(coder, &channel->key, INT32_MAX);
         CODE(channel->is_inferred, 0, 1);
     }
     CODE_COUNT(sketch->stalls);
@@ -134,6 +136,7 @@ static void code_steps(Coder *coder, Sketch *sketch)
     int64_t next_node = 0;
     FOR_EACH (step, sketch->steps) {
         CODE(step->number, 0, INT32_MAX);
+        CODE(step->ordinal, 0, INT32_MAX);
         CODE(step->role, 0, step == sketch->steps.items ? STEP_ANCHOR : STEP_ROLES - 1);
         step->last_node =
             (Index)code_near(coder, step->last_node, next_node, next_node, (int64_t)sketch->nodes.count - 1);

@@ -10,11 +10,14 @@ enum {
     STALLS_IN_STEP = 2 /* that are named */
 };
 
+#define OWN_RANK (INT32_MAX - 1) /* as a sender or receiver that does not know its rank in the communicator */
+
 /* Calls that are numbered together: a communicator's collectives, or its messages from one rank to another. */
 typedef struct {
     uint64_t communicator;
     uint64_t total;       /* in the whole trace */
     Index from, to, size; /* the first two are NONE for collectives; any may be unknown */
+    Index key; /* with OWN_RANK: what orders it among the communicator's ranks, or NONE */
     bool is_inferred;     /* its numbers count from the start of the trace, and may differ from the other ranks' */
 } SketchChannel;
 
@@ -61,7 +64,8 @@ typedef struct {
 
 /* It ends with its last node, which is the same collective on every rank. */
 typedef struct {
-    Index number, last_node;
+    Index number, ordinal; /* as the report counts its steps; and 1 more than the step before it has, if that is kept */
+    Index last_node;
     StepRole role;
     Time own[OWN_KINDS];
     int64_t ops, threads; /* launched */
@@ -87,7 +91,7 @@ typedef struct {
     Text identity, gpu;
     bool has_steps, opens_midway, is_whole; /* the last: it has every steady step */
     int64_t all_steps, steady_steps;
-    Time median_step, rare_excess; /* the second: of all slow steps, beyond the median */
+    Time median_step, mean_step, rare_excess; /* the last: of all slow steps, beyond the median */
     Time slowed;                   /* compute in a step, by communication beside it */
     ARRAY(SketchChannel) channels;
     ARRAY(SketchStall) stalls;
