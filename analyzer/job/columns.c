@@ -4,20 +4,35 @@
 
 #define MOST_RARE 0.9 /* of the steps that the slow ones can stand for */
 
+/* What a rank computes beside a collective hides the wait first. Kernels that overlap share their time. */
+static void add_kernel(WebStep *step, const WebNode *node, double hidden_share, Time covered)
+{
+    double waiting = (double)(node->joined - node->start), moving = (double)(node->end - node->joined);
+    double hidden = hidden_share * (waiting + moving);
+    double new_waiting = (double)max_of(0, node->joined - max_of(node->start, covered));
+    double new_moving = (double)max_of(0, node->end - max_of(node->joined, covered));
+    time_add(&step->waiting, (Time)waiting);
+    time_add(&step->idle, (Time)lesser(new_waiting, greater(0, waiting - hidden)));
+    time_add(&step->moving, (Time)new_moving);
+    time_add(&step->hidden, (Time)(new_moving * greater(0, hidden - waiting) / greater(1, moving)));
+}
+
 static void add_up(Web *web, const WebRank *rank, bool *meets)
 {
     WebStep *steps = web->steps.items + rank->first_step;
+    const WebNode *nodes = web->nodes.items + rank->first_node;
+    Index *by_start = sort_order(&nodes->start, rank->sketch->nodes.count, sizeof *nodes);
+    Time covered = LONG_AGO;
     for (Index i = 0; i < rank->sketch->nodes.count; i++) {
-        const SketchNode *own = &rank->sketch->nodes.items[i];
-        const WebNode *node = &web->nodes.items[rank->first_node + i];
-        time_add(&steps[own->step].waiting, node->joined - node->start);
-        time_add(&steps[own->step].moving, node->end - node->joined);
-        /* What it computes beside a collective hides the wait first. */
-        time_add(&steps[own->step].hidden,
-                 max_of(0, (Time)(own->hidden * (double)(node->end - node->start)) - (node->joined - node->start)));
+        const SketchNode *own = &rank->sketch->nodes.items[by_start[i]];
+        const WebNode *node = &nodes[by_start[i]];
+        add_kernel(&steps[own->step], node, own->hidden, covered);
+        /* One that is mostly hidden covers only what is counted as compute. */
+        covered = 2 * own->hidden < 1 ? max_of(covered, node->end) : covered;
         for (Index call = node->first_call; call < node[1].first_call; call++)
             *meets |= web->calls[call].meeting != NONE;
     }
+    free(by_start);
     for (Index i = 1; i < rank->sketch->steps.count; i++)
         steps[i].length = max_of(0, columns_time(web, rank, i).end - columns_time(web, rank, i).start);
 }
@@ -141,6 +156,25 @@ static void place_by_time(Web *web, const WebRank *rank, const Intervals *column
     }
 }
 
+/* A step that few ranks have gives no measure of what is usual in it. */
+static void drop_thin_columns(Web *web)
+{
+    Indices *numbers = &web->across->steps;
+    Index *places = memory_new(numbers->count, sizeof *places), most = 0, kept = 0;
+    FOR_EACH (step, web->steps)
+        if (step->column != NONE)
+            most = (Index)max_of(most, ++places[step->column]);
+    for (size_t i = 0; i < numbers->count; i++) {
+        places[i] = 3 * places[i] > 2 * most ? kept++ : NONE;
+        if (places[i] != NONE)
+            numbers->items[places[i]] = numbers->items[i];
+    }
+    numbers->count = kept;
+    FOR_EACH (step, web->steps)
+        step->column = step->column == NONE ? NONE : places[step->column];
+    free(places);
+}
+
 /* The slow steps that were kept stand for all slow ones by the time that they lose. */
 static bool weigh(Web *web, const WebRank *rank)
 {
@@ -188,6 +222,9 @@ bool columns_find(Web *web)
             place_by_ordinal(web, rank, &ordinals, offsets[rank - web->ranks.items], is_strict);
         else if (rank->is_timed)
             place_by_time(web, rank, &columns, is_strict);
+    }
+    drop_thin_columns(web);
+    FOR_EACH (rank, web->ranks) {
         rank->is_timed = weigh(web, rank);
         if (rank->is_timed) {
             ARRAY_ADD(medians, rank->sketch->median_step);

@@ -21,8 +21,8 @@ static void measure_ranks(const Web *web)
             if (step->column == NONE)
                 continue;
             across->cells[rank->place * across->steps.count + step->column] =
-                (StepCell){columns_time(web, rank, i), step->waiting, 0};
-            waits += step->weight * (double)step->waiting;
+                (StepCell){columns_time(web, rank, i), step->idle, 0};
+            waits += step->weight * (double)step->idle;
             moves += step->weight * (double)step->moving;
             hidden += step->weight * (double)step->hidden;
         }

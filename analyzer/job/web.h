@@ -36,10 +36,11 @@ typedef struct {
 } WebCall;
 
 typedef struct {
-    Time length, waiting, moving, hidden;
-    double weight;  /* its share among the rank's steps; 0 if it does not count */
-    Index column;   /* the job's step, or NONE */
-    bool is_spoilt; /* a rank that it meets has left that part of the run out */
+    Time length, waiting, moving;
+    Time idle, hidden; /* the part of the waiting that no compute hides, and that of the moving that it does */
+    double weight;     /* its share among the rank's steps; 0 if it does not count */
+    Index column;      /* the job's step, or NONE */
+    bool is_spoilt;    /* a rank that it meets has left that part of the run out */
 } WebStep;
 
 typedef struct {

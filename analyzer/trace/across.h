@@ -40,14 +40,15 @@ typedef struct {
 /* One rank, over the matched steps. Times are for each step. */
 typedef struct {
     bool is_matched, is_late;
-    Time clock_offset;    /* add it to the rank's times */
-    Time waiting, moving; /* within its communication kernels: for the last rank, and afterwards */
+    Time clock_offset; /* add it to the rank's times */
+    Time waiting,
+        moving; /* within its communication kernels: for the last rank, with nothing to compute; and afterwards */
 } RankAcross;
 
 /* One step of one rank. */
 typedef struct {
     Interval time; /* both 0 if the rank's summary lacks it */
-    Time waiting;  /* in collectives, for other ranks */
+    Time waiting;  /* as a rank's */
     Time late_by;  /* 0 unless it is a late rank, and late in this step */
 } StepCell;
 

@@ -17,7 +17,7 @@ typedef struct {
     uint64_t communicator;
     uint64_t total;       /* in the whole trace */
     Index from, to, size; /* the first two are NONE for collectives; any may be unknown */
-    Index key; /* with OWN_RANK: what orders it among the communicator's ranks, or NONE */
+    Index key;            /* with OWN_RANK: what orders it among the communicator's ranks, or NONE */
     bool is_inferred;     /* its numbers count from the start of the trace, and may differ from the other ranks' */
 } SketchChannel;
 
@@ -92,7 +92,7 @@ typedef struct {
     bool has_steps, opens_midway, is_whole; /* the last: it has every steady step */
     int64_t all_steps, steady_steps;
     Time median_step, mean_step, rare_excess; /* the last: of all slow steps, beyond the median */
-    Time slowed;                   /* compute in a step, by communication beside it */
+    Time slowed;                              /* compute in a step, by communication beside it */
     ARRAY(SketchChannel) channels;
     ARRAY(SketchStall) stalls;
     ARRAY(SketchKernel) kernels; /* the longest */

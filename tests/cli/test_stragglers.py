@@ -111,6 +111,14 @@ class Stragglers(JobTest):
                 self.assert_balanced(data_parallel())
         self.assertRegex(self.answer["headline"], r"rank 2 on node1, which has 2\.0\d ms more work \(.* padding\)")
 
+    def test_a_stage_with_a_kernel_of_its_own_can_still_have_slower_ones(self):
+        def step(rank, number):
+            yield from pipeline(slower=only({3}, 0.5))(rank, number)
+            if rank.number == 3:
+                rank.compute("loss", 30)
+
+        self.assertEqual(self.record(step), [(3, "slower_kernels")])
+
     def test_a_host_that_launches_slowly(self):
         def job(slow):
             def step(rank, _):
@@ -229,6 +237,25 @@ class Matching(JobTest):
             self.assertEqual(self.write_ranks(), [(2, "host_gap")])
             self.assertAlmostEqual(self.job["clocks"][2]["offset_ns"] / 1000, -20_000, delta=1)
             self.assert_balanced(data_parallel())
+
+    def test_messages_on_communicators_that_do_not_know_their_ranks(self):
+        def exchange(stall):
+            def step(rank, number):
+                rank.host += stall(rank.number, number)
+                rank.compute("layer", 3000)
+                pair, peer = (rank.number & ~1, rank.number | 1), rank.number ^ 1
+                for kind in ("send", "receive")[:: 1 if rank.number < peer else -1]:
+                    yield from rank.meet(kind, MEGABYTE, pair, peer)
+                yield from rank.meet("all_reduce", MEGABYTE, range(rank.number % 2, rank.size, 2))
+
+            return step
+
+        self.record(exchange(only({3}, 3000)))
+        for rank in self.ranks:
+            for row in rank.trace.tables["collective"]:
+                row.update(rank=0, size=0)
+        self.assertEqual(self.write_ranks(), [(3, "host_gap")])
+        self.assert_balanced(exchange(nothing))
 
     def test_order_is_not_believed_where_the_times_deny_it(self):
         self.assertEqual(self.record(pipeline(), records=False), [])
