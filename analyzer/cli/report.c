@@ -18,13 +18,37 @@ typedef struct {
     Selection selection;
 } JobPage;
 
+/* Marks the traces that a page has room for: the late ranks', and then the first. The caller frees it. */
+static bool *choose_shown(const JobPage *page, size_t room)
+{
+    bool *is_shown = memory_new(page->groups.count, sizeof *is_shown);
+    Map groups = {0};
+    for (Index i = 0; i < page->groups.count; i++)
+        FOR_EACH (path, page->groups.items[i])
+            *map_slot(&groups, *path, strlen(*path)) = i;
+    const Job *job = page->job;
+    for (size_t i = 0, late = job->across.late.count; room; i++) {
+        const char *path = i < late ? job_text(job, job->ranks.items[job->across.late.items[i].rank].trace) : NULL;
+        Index group = path ? map_find(&groups, path, strlen(path)) : (Index)(i - late);
+        if (group != NONE && !is_shown[group]) {
+            is_shown[group] = true;
+            room--;
+        }
+    }
+    map_free(&groups);
+    return is_shown;
+}
+
 /* Reads the traces again, since a job's do not all fit in memory at once. */
 static void render_job_page(JsonWriter *writer, const void *context)
 {
     const JobPage *page = context;
     size_t shown = (size_t)min_of((int64_t)page->groups.count, PAGE_MAX_TRACES);
     page_begin_job(writer, page->job);
-    for (size_t i = 0; i < shown; i++) {
+    bool *is_shown = choose_shown(page, shown);
+    for (size_t i = 0; i < page->groups.count; i++) {
+        if (!is_shown[i])
+            continue;
         Input input;
         char *error = input_read(&input, &page->groups.items[i], &page->selection);
         if (error)
@@ -34,6 +58,7 @@ static void render_job_page(JsonWriter *writer, const void *context)
         free(error);
         input_free(&input);
     }
+    free(is_shown);
     page_end(writer);
 }
 

@@ -121,7 +121,7 @@ static int write_files(const Request *request, const WhatIf *result)
     if (!predicted)
         return cli_fail("with these changes, some work would wait for itself. Limit them to less of the run.");
     Report report = report_of_prediction(predicted);
-    int status = request->timeline ? files_write_timeline(request->timeline, &report) : 0;
+    int status = request->timeline ? files_write_timeline(request->timeline, &report, NULL) : 0;
     if (!status && request->page)
         status = files_write_page(request->page, render_page, &(PageSubject){result, &report});
     report_free(&report);

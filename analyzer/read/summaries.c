@@ -43,6 +43,7 @@ static void add_rank(Job *job, const cJSON *rank)
                    .device = integer_or(rank, "device", -1),
                    .identity = text_of(job, member(rank, "id")),
                    .host = text_of(job, member(rank, "host")),
+                   .trace = text_of(job, member(rank, "trace")),
                    .top_cause = text_of(job, member(rank, "top_cause")),
                    .record = record_of(job, rank),
                    .kernels = integer_or(rank, "kernels", 0),

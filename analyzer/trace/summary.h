@@ -8,7 +8,7 @@
 
 typedef struct {
     int64_t rank, pid, device; /* -1 where not known */
-    Text identity, host, top_cause;
+    Text identity, host, trace, top_cause;
     Text record; /* its whole JSON object, here and below */
     int64_t kernels, communication_kernels;
     Time span, compute, communication;

@@ -22,7 +22,7 @@ KINETO_TRACE = Path(os.environ.get("KINETO_TRACE", PUBLIC / "hta_v100_largest.js
 HTA_PYTHON = os.environ.get("HTA_PYTHON", sys.executable)
 MILLION = 1_000_000
 
-Cost = namedtuple("Cost", "seconds megabytes")
+Cost = namedtuple("Cost", "seconds megabytes cpu_seconds")
 
 
 def run_once(command):
@@ -31,7 +31,7 @@ def run_once(command):
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0, command
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime)
 
 
 def measure(commands, runs=3):
@@ -39,12 +39,12 @@ def measure(commands, runs=3):
     rounds = [[run_once(command) for command in commands.values()] for _ in range(runs)]
     costs = [Cost(*map(median, zip(*each))) for each in zip(*rounds)]
     for title, cost in zip(commands, costs):
-        print(f"  {title:44}{cost.seconds:7.2f} s{cost.megabytes:7.0f} MB", flush=True)
+        print(f"  {title:44}{cost.seconds:7.2f} s{cost.megabytes:7.0f} MB{cost.cpu_seconds:8.2f} s of CPU", flush=True)
     return costs
 
 
 def print_ratio(title, cost, other):
-    times, memory = (a / b for a, b in zip(cost, other))
+    times, memory, _ = (a / b for a, b in zip(cost, other))
     print(f"  {title}: {times:.2f} times the time, {memory:.2f} times the memory")
 
 

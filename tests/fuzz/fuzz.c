@@ -71,7 +71,7 @@ static void analyse(Trace *trace)
         render_stack(&screen, trace, ARRAY_LAST(trace->ops), true);
     report_add_sketches(&report, NULL);
     render_report_json(&writer, &report, true);
-    render_chrome_trace(&writer, &report);
+    render_chrome_trace(&writer, &report, NULL);
     page_of_report(&writer, &report);
     WhatIf result;
     char *error = what_if_run(&result, &report, NULL, 0);

@@ -46,14 +46,20 @@ static int write_file(const char *path, FileRenderer *render, const void *subjec
     return 0;
 }
 
-static void render_timeline(JsonWriter *writer, const void *report)
+typedef struct {
+    const Report *report;
+    const RankLinks *links;
+} Timeline;
+
+static void render_timeline(JsonWriter *writer, const void *subject)
 {
-    render_chrome_trace(writer, report);
+    const Timeline *timeline = subject;
+    render_chrome_trace(writer, timeline->report, timeline->links);
 }
 
-int files_write_timeline(const char *path, const Report *report)
+int files_write_timeline(const char *path, const Report *report, const RankLinks *links)
 {
-    return write_file(path, render_timeline, report, "Open it at https://ui.perfetto.dev");
+    return write_file(path, render_timeline, &(Timeline){report, links}, "Open it at https://ui.perfetto.dev");
 }
 
 int files_write_page(const char *path, FileRenderer *render, const void *subject)

@@ -33,6 +33,8 @@ typedef struct {
     JsonWriter *writer;
     const Report *report;
     const Trace *trace;
+    const RankLinks *links;
+    Map shifts; /* by a track's pid: the process whose clock it is on */
     const char *separator;
     Map taken_ids; /* viewers need ids that no two tracks share, even across processes */
     uint32_t last_id, *process_ids, gpu_id;
@@ -64,16 +66,22 @@ static void open_event(Exporter *exporter, const char *phase, const char *name, 
     json_integer(exporter->writer, ",\"tid\":", track.id);
 }
 
-static void add_time(Exporter *exporter, Time time)
+static Time shift_of(const Exporter *exporter, Track track)
 {
-    json_decimal(exporter->writer, ",\"ts\":", time - exporter->trace->origin, 3);
+    Index process = exporter->links ? map_find(&exporter->shifts, KEY(track.pid)) : NONE;
+    return process == NONE ? 0 : exporter->links->shifts[process];
+}
+
+static void add_time(Exporter *exporter, Track track, Time time)
+{
+    json_decimal(exporter->writer, ",\"ts\":", time + shift_of(exporter, track) - exporter->trace->origin, 3);
 }
 
 static void open_slice(Exporter *exporter, const char *category, const char *name, Track track, Time start, Time end)
 {
     open_event(exporter, "X", name, track);
     json_string(exporter->writer, ",\"cat\":", category);
-    add_time(exporter, start);
+    add_time(exporter, track, start);
     json_decimal(exporter->writer, ",\"dur\":", end - start, 3);
 }
 
@@ -134,13 +142,26 @@ static void add_site(Exporter *exporter, Index index)
     add_text(exporter, ",\"via\":", site->via);
 }
 
+/* In a job, every rank has the same program and may have the same GPU number. Frees `name`. */
+static char *with_rank(const Exporter *exporter, const Process *process, char *name)
+{
+    if (!exporter->links || !process || process->rank == NONE)
+        return name;
+    char *longer = memory_printf("%s, rank %u", name, process->rank);
+    free(name);
+    return longer;
+}
+
 static void write_ops(Exporter *exporter, Index gpu_index)
 {
     const Trace *trace = exporter->trace;
     const Gpu *gpu = &trace->gpus.items[gpu_index];
     uint32_t pid = exporter->gpu_id = take_id(exporter, true, 0);
+    const Process *owner = exporter->links && gpu->first_op < gpu->end_op ? op_process(trace, trace_op(trace, gpu->first_op)) : NULL;
+    if (owner)
+        *map_slot(&exporter->shifts, KEY(pid)) = (Index)(owner - trace->processes.items);
     write_name(exporter, "process_name", (Track){pid, 0},
-               memory_printf("GPU %u %s", gpu->id, trace_text(trace, gpu->name)));
+               with_rank(exporter, owner, memory_printf("GPU %u %s", gpu->id, trace_text(trace, gpu->name))));
     Lanes *lanes = memory_new(trace->streams.count, sizeof *lanes);
     for (Index i = gpu->first_op; i < gpu->end_op; i++) {
         Op op = trace->ops.items[i];
@@ -268,7 +289,7 @@ static void write_counter(Exporter *exporter, const char *name, Time time, int64
 {
     static const char *const openings[] = {",\"args\":{\"kernels\":", ",\"args\":{\"%\":", ",\"args\":{\"GB/s\":"};
     open_event(exporter, "C", name, (Track){exporter->gpu_id, 0});
-    add_time(exporter, time);
+    add_time(exporter, (Track){exporter->gpu_id, 0}, time);
     json_decimal(exporter->writer, openings[unit], value, unit != IN_KERNELS);
     json_raw(exporter->writer, "}}");
 }
@@ -346,7 +367,7 @@ static void write_host(Exporter *exporter)
     const Trace *trace = exporter->trace;
     for (Index i = 0; i < trace->processes.count; i++)
         write_name(exporter, "process_name", (Track){exporter->process_ids[i], 0},
-                   memory_printf("%s", trace_text(trace, trace->processes.items[i].name)));
+                   with_rank(exporter, &trace->processes.items[i], memory_printf("%s", trace_text(trace, trace->processes.items[i].name))));
     Interval shown = exporter->shown;
     Lanes *lanes = memory_new(trace->threads.count, sizeof *lanes);
     FOR_EACH (range, trace->ranges) {
@@ -424,21 +445,22 @@ static void write_samples(Exporter *exporter)
 }
 
 /* Viewers drop an arrow that points back in time, as one can where the clocks disagree. */
-static void write_arrow(Exporter *exporter, const char *category, const char *name, Track from, Time from_time,
+static bool write_arrow(Exporter *exporter, const char *category, const char *name, Track from, Time from_time,
                         Index op)
 {
     const Op *to = trace_op(exporter->report->trace, op);
-    Time to_time = max_of(to->start, from_time + 1);
+    Time to_time = max_of(to->start, from_time + shift_of(exporter, from) - shift_of(exporter, exporter->op_tracks[op]) + 1);
     if (!from.id || to_time >= to->end)
-        return;
+        return false;
     for (int is_end = 0; is_end < 2; is_end++) {
         open_event(exporter, is_end ? "f" : "s", name, is_end ? exporter->op_tracks[op] : from);
         json_string(exporter->writer, ",\"cat\":", category);
         json_integer(exporter->writer, ",\"id\":", exporter->next_flow_id);
-        add_time(exporter, is_end ? to_time : from_time);
+        add_time(exporter, is_end ? exporter->op_tracks[op] : from, is_end ? to_time : from_time);
         json_raw(exporter->writer, is_end ? ",\"bp\":\"e\"}" : "}");
     }
     exporter->next_flow_id++;
+    return true;
 }
 
 static void write_arrows(Exporter *exporter)
@@ -467,12 +489,25 @@ static void write_arrows(Exporter *exporter)
     }
 }
 
-void render_chrome_trace(JsonWriter *writer, const Report *report)
+/* From the part that was waited for. A small send can end before its receive starts, and then the arrow is its own. */
+static void write_links(Exporter *exporter)
+{
+    FOR_EACH (link, exporter->links->all) {
+        Track last = exporter->op_tracks[link->last], other = exporter->op_tracks[link->other];
+        const char *name = link->kind ? collective_kind_name(link->kind) : "collective";
+        if (last.id && other.id &&
+            !write_arrow(exporter, "collective", name, last, trace_op(exporter->trace, link->last)->start, link->other))
+            write_arrow(exporter, "collective", name, other, trace_op(exporter->trace, link->other)->start, link->last);
+    }
+}
+
+void render_chrome_trace(JsonWriter *writer, const Report *report, const RankLinks *links)
 {
     const Trace *trace = report->trace;
     Exporter exporter = {.writer = writer,
                          .report = report,
                          .trace = trace,
+                         .links = links,
                          .separator = "\n",
                          .next_flow_id = 1,
                          .process_ids = memory_new(trace->processes.count, sizeof(uint32_t)),
@@ -483,8 +518,10 @@ void render_chrome_trace(JsonWriter *writer, const Report *report)
         *map_slot(&exporter.taken_ids, KEY(thread->id)) = 0;
     FOR_EACH (process, trace->processes)
         *map_slot(&exporter.taken_ids, KEY(process->pid)) = 0;
-    for (size_t i = 0; i < trace->processes.count; i++)
+    for (Index i = 0; i < trace->processes.count; i++) {
         exporter.process_ids[i] = take_id(&exporter, true, trace->processes.items[i].pid);
+        *map_slot(&exporter.shifts, KEY(exporter.process_ids[i])) = i;
+    }
     json_raw(writer, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     for (Index gpu = 0; gpu < trace->gpus.count; gpu++) {
         if (selected_has_gpu(report->selected, gpu)) {
@@ -498,8 +535,11 @@ void render_chrome_trace(JsonWriter *writer, const Report *report)
     write_host(&exporter);
     write_samples(&exporter);
     write_arrows(&exporter);
+    if (links)
+        write_links(&exporter);
     json_raw(writer, "\n]}\n");
     map_free(&exporter.taken_ids);
+    map_free(&exporter.shifts);
     free(exporter.process_ids);
     free(exporter.op_tracks);
     free(exporter.call_tracks);

@@ -2,9 +2,11 @@
 #ifndef RENDER_CHROME_CHROME_H
 #define RENDER_CHROME_CHROME_H
 
+#include "answer/links.h"
 #include "answer/report.h"
 #include "render/json/writer.h"
 
-void render_chrome_trace(JsonWriter *writer, const Report *report);
+/* `links` may be NULL. */
+void render_chrome_trace(JsonWriter *writer, const Report *report, const RankLinks *links);
 
 #endif

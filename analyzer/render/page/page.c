@@ -13,7 +13,7 @@ EMBED(page_style, FILE_OF("page.css"));
 // clang-format off
 EMBED(page_script, FILE_OF("text.js") FILE_OF("parts.js") FILE_OF("spans.js") FILE_OF("recording.js")
       FILE_OF("palette.js") FILE_OF("painter.js") FILE_OF("measured.js") FILE_OF("camera.js") FILE_OF("steps.js") FILE_OF("timeline.js") FILE_OF("details.js")
-      FILE_OF("conflicts.js") FILE_OF("stacks.js") FILE_OF("flame.js") FILE_OF("summary.js") FILE_OF("tables.js") FILE_OF("stage.js") FILE_OF("main.js"));
+      FILE_OF("conflicts.js") FILE_OF("stacks.js") FILE_OF("flame.js") FILE_OF("summary.js") FILE_OF("tables.js") FILE_OF("across.js") FILE_OF("stage.js") FILE_OF("main.js"));
 // clang-format on
 
 #define STYLE_MARK "<!-- style -->"
@@ -86,6 +86,8 @@ void page_begin_job(JsonWriter *writer, const Job *job)
 {
     page_begin(writer);
     ADD_PART(writer, "job", render_job_json, job);
+    if (job->across.is_matched && job->across.steps.count)
+        ADD_PART(writer, "across", page_write_across, job);
 }
 
 void page_of_report(JsonWriter *writer, const Report *report)

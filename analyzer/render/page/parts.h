@@ -95,6 +95,9 @@ void page_write_conflicts(JsonWriter *writer, PageLegend *legend, const Indices 
 /* Adds "flame" and "states" to the legend. */
 void page_add_flame(PageLegend *legend, const PageExtent *extent);
 
+/* Of a job whose ranks are matched. */
+void page_write_across(JsonWriter *writer, const Job *job);
+
 /* Adds two parts: "columns", and their "legend". */
 void page_add_timeline(JsonWriter *page, const Report *report, const PageExtent *extent, bool is_predicted);
 

@@ -2,6 +2,8 @@
 
 /** @type {Stage | null} */
 let currentStage = null;
+/** @type {JobView | null} */
+let jobView = null;
 const WARNINGS_SHOWN = 2; // more would push the timeline off the first screen
 
 /**
@@ -83,8 +85,13 @@ async function show(contents, sources, palette) {
 }
 
 function connectControls() {
-    const keys = {"zoom-in": "+", "zoom-out": "-", "zoom-all": "0"},
-          redraw = () => currentStage && currentStage.redraw();
+    const keys = {"zoom-in": "+", "zoom-out": "-", "zoom-all": "0"};
+    const redraw = () => {
+        if (currentStage)
+            currentStage.redraw();
+        if (jobView)
+            jobView.draw();
+    };
     for (const [id, key] of Object.entries(keys))
         byId(id).addEventListener("click", () => currentStage && currentStage.press(key));
     for (const id of ["search", "critical"])
@@ -129,10 +136,14 @@ async function start() {
         choices.findIndex(([{report}]) => report.ranks.some(each => each.id === rank.id));
     picker.addEventListener("change", () => pick(Number(picker.value)));
     if (job) {
-        const table = rankTable(job, rank => placeOf(rank) < 0 ? null : () => pick(placeOf(rank)));
-        byId("job").append(element("b", job.headline),
-                           element("details", element("summary", countText(job.ranks.length, "rank")), table));
+        const pickerOf = (/** @type {Rank} */ rank) => placeOf(rank) < 0 ? null : () => pick(placeOf(rank));
+        jobView = contents.across ? new JobView(job, contents.across, pickerOf) : null;
+        byId("job").append(
+            element("b", job.headline), jobView ? jobView.box : "",
+            element("details", element("summary", countText(job.ranks.length, "rank")), rankTable(job, pickerOf)));
         byId("job").hidden = false;
+        if (jobView)
+            jobView.draw();
     }
     if (choices.length) {
         await pick(job && job.straggler ? Math.max(0, placeOf(job.straggler)) : 0);

@@ -29,6 +29,13 @@ interface TraceReport {
 }
 
 interface Job { headline: string | null; hangs: { text: string }[]; warnings: string[]; straggler: Rank | null; ranks: Rank[] }
+interface AcrossStep {
+    number: number; ns: number; lanes: number[]; cells: [ns: number, waiting: number, lateBy: number][];
+    parts: [rank: number, start: number, end: number, joined: number, lastRank: number, kind: number][];
+    path: [rank: number, start: number, end: number, kind: number][];
+}
+
+interface Across { has_steps: boolean; kinds: string[]; late: { rank: number; text: string }[]; steps: AcrossStep[] }
 interface Change { before_ns: number; after_ns: number }
 
 interface Diff {
@@ -78,7 +85,7 @@ interface Source { report: TraceReport; device: Device; columns: Element; legend
 
 interface Contents {
     causes: Cause[]; reports: TraceReport[]; sources: Source[]; job?: Job; diff?: Diff; whatif?: WhatIf;
-    outcomes?: string[];
+    outcomes?: string[]; across?: Across;
 }
 
 interface Lane {
