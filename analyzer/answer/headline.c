@@ -143,7 +143,7 @@ static void add_wait_for_ranks(Words *words, const Report *report, Index gpu, Ya
     LoneWait wait = lone_wait_measure(report->selected, gpu);
     Time span = report->ledgers[gpu].steady_ns;
     double share = lesser(1, share_of(wait.waiting, span));
-    if (share_of(wait.exposed, span) < WORTH_A_CHANGE)
+    if (report->is_beside_job || share_of(wait.exposed, span) < WORTH_A_CHANGE)
         return;
     if (share >= WORTH_A_CHANGE)
         words_sentence(words, "It waits %s %s%s (%s) for other ranks, to judge by its quickest collectives.",

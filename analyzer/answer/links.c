@@ -89,8 +89,8 @@ static void add_numbered(Linker *linker)
 static Index nearest(const KeyedArray *kernels, Time start)
 {
     size_t after = COUNT_BELOW(*kernels, start);
-    bool takes_earlier = after == kernels->count ||
-                         (after && start - kernels->items[after - 1].key < kernels->items[after].key - start);
+    bool takes_earlier =
+        after == kernels->count || (after && start - kernels->items[after - 1].key < kernels->items[after].key - start);
     return kernels->count ? kernels->items[after - takes_earlier].index : NONE;
 }
 

@@ -32,6 +32,7 @@ typedef struct {
     Findings findings;
     const char *remedy; /* what would settle what the source leaves open, or NULL */
     bool is_predicted;  /* it borrows its schedule and selection, and has no findings */
+    bool is_beside_job; /* it is shown with its job's answer, so its headline does not ask for that */
 } Report;
 
 /* The trace must be linked, and outlive the result. */

@@ -51,6 +51,7 @@ static void render_job_page(JsonWriter *writer, const void *context)
             continue;
         Input input;
         char *error = input_read(&input, &page->groups.items[i], &page->selection);
+        input.report.is_beside_job = true;
         if (error)
             cli_warn(error);
         else

@@ -16,7 +16,8 @@ from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import browser
-from product import CCSHIM, FIXTURES, PUBLIC, json_of, synthetic
+import many_ranks
+from product import CCSHIM, PUBLIC, json_of, synthetic
 
 KINETO_TRACE = Path(os.environ.get("KINETO_TRACE", PUBLIC / "hta_v100_largest.json.gz"))
 HTA_PYTHON = os.environ.get("HTA_PYTHON", sys.executable)
@@ -25,13 +26,18 @@ MILLION = 1_000_000
 Cost = namedtuple("Cost", "seconds megabytes cpu_seconds")
 
 
-def run_once(command):
+def run_once(command, output=os.devnull):
     start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    with open(output, "w") as file:
+        process = subprocess.Popen(list(map(str, command)), stdout=file, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0, command
     return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime)
+
+
+def print_cost(title, cost):
+    print(f"  {title:44}{cost.seconds:7.2f} s{cost.megabytes:7.0f} MB{cost.cpu_seconds:8.2f} s of CPU", flush=True)
 
 
 def measure(commands, runs=3):
@@ -39,7 +45,7 @@ def measure(commands, runs=3):
     rounds = [[run_once(command) for command in commands.values()] for _ in range(runs)]
     costs = [Cost(*map(median, zip(*each))) for each in zip(*rounds)]
     for title, cost in zip(commands, costs):
-        print(f"  {title:44}{cost.seconds:7.2f} s{cost.megabytes:7.0f} MB{cost.cpu_seconds:8.2f} s of CPU", flush=True)
+        print_cost(title, cost)
     return costs
 
 
@@ -121,12 +127,32 @@ def nsight(folder):
     print(f"  {(stats.seconds + analyze.seconds) / ours.seconds:.1f} times as fast as the two")
 
 
+def names_the_late_rank(path):
+    late = json.loads(path.read_text())["job"]["late"]
+    assert [(each["rank"], each["reason"]) for each in late] == [(many_ranks.LATE_RANK, "host_gap")], late
+
+
 def merge(folder):
-    report = json_of("report", FIXTURES / "workloads/training.cctrace")
-    for rank in range(1024):
-        report["ranks"][0].update(id=str(rank), rank=rank)
-        (folder / f"{rank}.json").write_text(json.dumps(report))
-    measure({"merge, 1,024 reports of a training loop": [CCSHIM, "merge", folder]})
+    reports = many_ranks.Reports(folder, 1024).write(range(1024), folder / "reports")
+    print(f"  {sum(path.stat().st_size for path in reports.iterdir()) / 1024e3:.0f} KB for each rank")
+    measure({"merge, 1,024 ranks": [CCSHIM, "merge", reports]})
+    run_once([CCSHIM, "merge", "--json", reports], folder / "job.json")
+    names_the_late_rank(folder / "job.json")
+
+
+def tree(folder):
+    ranks, fan_in = 16384, 128
+    reports, leaves = many_ranks.Reports(folder, ranks), []
+    (folder / "joined").mkdir()
+    for first in range(0, ranks, fan_in):
+        group = reports.write(range(first, first + fan_in), folder / "reports")
+        leaves.append(run_once([CCSHIM, "merge", "--json", group], folder / f"joined/{first}.json"))
+        shutil.rmtree(group)
+    print_cost(f"the slowest of {len(leaves)} merges of {fan_in} ranks", Cost(*map(max, zip(*leaves))))
+    print_cost(
+        "their merge: 16,384 ranks", run_once([CCSHIM, "merge", "--json", folder / "joined"], folder / "job.json")
+    )
+    names_the_late_rank(folder / "job.json")
 
 
 FRAMES = """
@@ -156,7 +182,7 @@ def page(folder):
 
 
 def main(wanted):
-    for part in (size, replay, data, pytorch, nsight, merge, page):
+    for part in (size, replay, data, pytorch, nsight, merge, tree, page):
         if part.__name__ in wanted or not wanted:
             print(part.__name__, flush=True)
             with tempfile.TemporaryDirectory() as folder:

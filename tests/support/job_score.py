@@ -104,7 +104,8 @@ def print_table(scores):
     for each in scores:
         by_kind[each.job.planted].append(each)
     for kind in FAULTS + HEALTHY:
-        print_row(f"`{kind}`", by_kind[kind])
+        if by_kind[kind]:
+            print_row(f"`{kind}`", by_kind[kind])
     print_row("All faults", [each for each in scores if each.job.planted in FAULTS])
     print_row("All healthy", [each for each in scores if each.job.planted in HEALTHY])
     print(f"The unchanged replay is off by at most {max(abs(each.replay_error or 0) for each in scores):.1%}.")

@@ -146,7 +146,9 @@ class Rank:
         if key not in self.meetings:
             on_wire = size * (1 if pair else (ranks - 1) * (2 / ranks if kind == "all_reduce" else 1))
             noise = random.Random(f"{self.job.seed} {key}").uniform(0.97, 1.06)
-            self.meetings[key] = Meeting(2 if pair else ranks, NETWORK_LATENCY + noise * on_wire / self.job.bytes_per_us)
+            self.meetings[key] = Meeting(
+                2 if pair else ranks, NETWORK_LATENCY + noise * on_wire / self.job.bytes_per_us
+            )
         kernel = yield from self.launch(kind, stream, 8)
         meeting = kernel.meeting = self.meetings[key]
         kernel.collective = {"communicator": communicator, "number": number, "bytes": size}

@@ -157,7 +157,8 @@ static void write_ops(Exporter *exporter, Index gpu_index)
     const Trace *trace = exporter->trace;
     const Gpu *gpu = &trace->gpus.items[gpu_index];
     uint32_t pid = exporter->gpu_id = take_id(exporter, true, 0);
-    const Process *owner = exporter->links && gpu->first_op < gpu->end_op ? op_process(trace, trace_op(trace, gpu->first_op)) : NULL;
+    const Process *owner =
+        exporter->links && gpu->first_op < gpu->end_op ? op_process(trace, trace_op(trace, gpu->first_op)) : NULL;
     if (owner)
         *map_slot(&exporter->shifts, KEY(pid)) = (Index)(owner - trace->processes.items);
     write_name(exporter, "process_name", (Track){pid, 0},
@@ -367,7 +368,8 @@ static void write_host(Exporter *exporter)
     const Trace *trace = exporter->trace;
     for (Index i = 0; i < trace->processes.count; i++)
         write_name(exporter, "process_name", (Track){exporter->process_ids[i], 0},
-                   with_rank(exporter, &trace->processes.items[i], memory_printf("%s", trace_text(trace, trace->processes.items[i].name))));
+                   with_rank(exporter, &trace->processes.items[i],
+                             memory_printf("%s", trace_text(trace, trace->processes.items[i].name))));
     Interval shown = exporter->shown;
     Lanes *lanes = memory_new(trace->threads.count, sizeof *lanes);
     FOR_EACH (range, trace->ranges) {
@@ -449,7 +451,8 @@ static bool write_arrow(Exporter *exporter, const char *category, const char *na
                         Index op)
 {
     const Op *to = trace_op(exporter->report->trace, op);
-    Time to_time = max_of(to->start, from_time + shift_of(exporter, from) - shift_of(exporter, exporter->op_tracks[op]) + 1);
+    Time to_time =
+        max_of(to->start, from_time + shift_of(exporter, from) - shift_of(exporter, exporter->op_tracks[op]) + 1);
     if (!from.id || to_time >= to->end)
         return false;
     for (int is_end = 0; is_end < 2; is_end++) {

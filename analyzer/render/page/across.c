@@ -64,13 +64,25 @@ static void write_parts(JsonWriter *writer, const Across *across, Index step, Ti
         }
 }
 
-/* OWN_KINDS while data moves. */
-static OwnKind what_fills(const PathLeg *leg)
+/* Each with its OwnKind, or OWN_KINDS while data moves. A leg knows only the sums of its kinds, so they are laid out
+ * in the order in which a step mostly has them. */
+static void write_path(JsonWriter *writer, const Across *across, Interval shown)
 {
-    OwnKind most = 0;
-    for (OwnKind kind = 0; kind < OWN_KINDS; kind++)
-        most = leg->own[kind] > leg->own[most] ? kind : most;
-    return leg->meeting == NONE ? most : OWN_KINDS;
+    static const OwnKind order[] = {OWN_STALLS, OWN_LAUNCHING, OWN_KERNELS, OWN_KINDS};
+    size_t written = 0;
+    FOR_EACH (leg, across->path) {
+        Time all = leg->own[OWN_STALLS] + leg->own[OWN_LAUNCHING] + leg->own[OWN_KERNELS], start = leg->time.start;
+        for (const OwnKind *kind = order; start < leg->time.end; kind++) {
+            bool takes_rest = *kind == (leg->meeting == NONE ? OWN_KERNELS : OWN_KINDS);
+            Time end = takes_rest
+                           ? leg->time.end
+                           : start + (Time)(share_of(leg->own[*kind], all) * (double)(leg->time.end - leg->time.start));
+            Interval cut = {max_of(start, shown.start), min_of(end, shown.end)};
+            if (cut.start < cut.end)
+                WRITE_ROW(writer, !written++, leg->rank, cut.start - shown.start, cut.end - shown.start, *kind);
+            start = end;
+        }
+    }
 }
 
 /* Its times count from its own start. */
@@ -94,11 +106,7 @@ static void write_step(JsonWriter *writer, const Job *job, Index step)
     json_raw(writer, "],\"parts\":[");
     write_parts(writer, across, step, time.start, has_lane);
     json_raw(writer, "],\"path\":[");
-    size_t written = 0;
-    FOR_EACH (leg, across->path)
-        if (leg->time.end > time.start && leg->time.start < time.end)
-            WRITE_ROW(writer, !written++, leg->rank, max_of(leg->time.start, time.start) - time.start,
-                      min_of(leg->time.end, time.end) - time.start, what_fills(leg));
+    write_path(writer, across, time);
     json_raw(writer, "]}");
     free(has_lane);
 }

@@ -63,7 +63,9 @@ async function show(contents, sources, palette) {
     const stage = currentStage = new Stage(recordings, titles, palette);
     document.title = `${traceName(first)} \u00b7 ccshim`;
     byId("facts").textContent = `${traceName(first)} \u00b7 ${factsText(first)}`;
-    byId("headline").textContent = (diff || whatif || first.device).headline;
+    byId("headline").textContent =
+        (contents.job ? `In the trace of ${first.report.ranks.map(rankText).join(", ")} alone: ` : "") +
+        (diff || whatif || first.device).headline;
     byId("slow-steps").textContent = !diff && first.device.steps ? first.device.steps.slow_note : "";
     showWarnings(sources.filter((_, i) => !recordings[i].legend.predicted).map(source => source.report), contents.job);
     byId("ledger").replaceChildren(...(diff ? ledgerOfDiff(diff, palette) : ledgerOfDevice(first.device, palette)));
