@@ -105,7 +105,7 @@ class JobExport(TraceTest):
                 track = kernels[event["pid"], event["tid"]]
                 (kernel,) = [each for each in track if each["ts"] <= event["ts"] < each["ts"] + each["dur"]]
                 self.assertIn("nccl", kernel["name"])
-                ends[event["id"], event["name"]].append({**kernel, "rank": int(names[event["pid"]].split()[-1])})
+                ends[event["id"], event["name"]].append({**kernel, "rank": int(names[event["pid"]].split()[-1][:-1])})
         return [(name, *pair) for (_, name), pair in ends.items()]
 
     def assert_end_together(self, links):

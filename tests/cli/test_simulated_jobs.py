@@ -84,7 +84,7 @@ class DamagedJobs(TraceTest):
         for trace in self.traces:
             (reports / f"{trace.stem}.json").write_text(output_of("report", "--json", trace))
         whole = (reports / "rank2.json").read_text()
-        for content in ("", whole[: len(whole) // 2], whole[:20] + "]"):
+        for content in ("", whole[: len(whole) // 2], whole[:-9]):
             with self.subTest(content[:20]):
                 (reports / "rank2.json").write_text(content)
                 self.assert_costs_only_itself("merge", reports, "rank2.json")

@@ -147,9 +147,23 @@ static char *with_rank(const Exporter *exporter, const Process *process, char *n
 {
     if (!exporter->links || !process || process->rank == NONE)
         return name;
-    char *longer = memory_printf("%s, rank %u", name, process->rank);
+    char *longer = memory_printf("%s (rank %u)", name, process->rank);
     free(name);
     return longer;
+}
+
+/* Processes that share a GPU share a clock. Returns its only process, or NULL. */
+static const Process *take_owners_clock(Exporter *exporter, const Gpu *gpu)
+{
+    const Trace *trace = exporter->trace;
+    if (gpu->first_op == gpu->end_op)
+        return NULL;
+    const Process *owner = op_process(trace, trace_op(trace, gpu->first_op));
+    *map_slot(&exporter->shifts, KEY(exporter->gpu_id)) = (Index)(owner - trace->processes.items);
+    for (Index i = gpu->first_op; i < gpu->end_op; i++)
+        if (op_process(trace, trace_op(trace, i)) != owner)
+            return NULL;
+    return owner;
 }
 
 static void write_ops(Exporter *exporter, Index gpu_index)
@@ -157,10 +171,7 @@ static void write_ops(Exporter *exporter, Index gpu_index)
     const Trace *trace = exporter->trace;
     const Gpu *gpu = &trace->gpus.items[gpu_index];
     uint32_t pid = exporter->gpu_id = take_id(exporter, true, 0);
-    const Process *owner =
-        exporter->links && gpu->first_op < gpu->end_op ? op_process(trace, trace_op(trace, gpu->first_op)) : NULL;
-    if (owner)
-        *map_slot(&exporter->shifts, KEY(pid)) = (Index)(owner - trace->processes.items);
+    const Process *owner = exporter->links ? take_owners_clock(exporter, gpu) : NULL;
     write_name(exporter, "process_name", (Track){pid, 0},
                with_rank(exporter, owner, memory_printf("GPU %u %s", gpu->id, trace_text(trace, gpu->name))));
     Lanes *lanes = memory_new(trace->streams.count, sizeof *lanes);

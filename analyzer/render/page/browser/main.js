@@ -54,7 +54,7 @@ function showWarnings(reports, job) {
 
 /** @param {Contents} contents @param {Source[]} sources @param {Palette} palette */
 async function show(contents, sources, palette) {
-    const {diff, whatif} = contents, [first] = sources;
+    const {diff, whatif} = contents, [first] = sources, {ranks} = first.report;
     const recordings = await Promise.all(sources.map(source => Recording.load(source, contents.causes)));
     const titles = diff ? [`Before: ${traceName(first)}`, `After: ${traceName(sources[1])}`]
                    : whatif ? [`Recorded: ${timeText(whatif.measured_ns)} in all`, `Predicted, were it recorded again: ${timeText(whatif.predicted_ns)}`]
@@ -64,7 +64,7 @@ async function show(contents, sources, palette) {
     document.title = `${traceName(first)} \u00b7 ccshim`;
     byId("facts").textContent = `${traceName(first)} \u00b7 ${factsText(first)}`;
     byId("headline").textContent =
-        (contents.job ? `In the trace of ${first.report.ranks.map(rankText).join(", ")} alone: ` : "") +
+        (contents.job ? `For ${ranks.length === 1 ? rankText(ranks[0]) : "this GPU"} by itself: ` : "") +
         (diff || whatif || first.device).headline;
     byId("slow-steps").textContent = !diff && first.device.steps ? first.device.steps.slow_note : "";
     showWarnings(sources.filter((_, i) => !recordings[i].legend.predicted).map(source => source.report), contents.job);
