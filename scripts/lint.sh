@@ -31,6 +31,11 @@ if [ ${#cuda_flags[@]} -gt 0 ]; then
 else
     echo "Skipped clang-tidy on the shim and its tests: no CUDA toolkit."
 fi
-files c "${folders[@]}" | xargs -0 -P "$(nproc)" -I{} \
+unbuilt='^$'
+if [ ! -d "$1/obj/shim/data" ]; then
+    unbuilt='^shim/data/|stand_in_sanitizer|data_app'
+    echo "Skipped clang-tidy on the library of data runs: it was not built."
+fi
+files c "${folders[@]}" | grep -zEv "$unbuilt" | xargs -0 -P "$(nproc)" -I{} \
     clang-tidy --quiet {} -- -std=c11 -D_GNU_SOURCE -fno-caret-diagnostics -Iinclude -Ianalyzer -Ishim "${cuda_flags[@]}"
 echo "Lint passed."

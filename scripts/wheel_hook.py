@@ -21,6 +21,10 @@ CUDA_HEADERS = [
     "nvidia-cuda-runtime==13.0.*",
     "nvidia-cuda-crt==13.0.*",
     "nvidia-nvtx==13.0.*",
+    # The patches of a data run need a compiler too.
+    "nvidia-cuda-nvcc==13.0.*",
+    "nvidia-nvvm==13.0.*",
+    "nvidia-cuda-sanitizer-api==13.5.*",
 ]
 
 

@@ -18,7 +18,7 @@ test: sanitizer-headers
 # Without address randomisation, which the sanitizer cannot follow on newer kernels.
 test-threads: all $(SYNTHETIC) $(SHIM_TEST_APP)
 	@CCSHIM_BUILD=$(BUILD) $$(setarch -R true 2>/dev/null && echo setarch -R) $(PYTHON) tests/run.py \
-	    AnalyzerThreads _64_threads beside_busy_threads SampledThreads SharedCounters
+	    AnalyzerThreads _64_threads beside_busy_threads SampledThreads SharedCounters DataRuns
 
 test-plain: all $(SYNTHETIC) $(UNIT_TESTS) $(SHIM_TEST_APP)
 	@for test in $(UNIT_TESTS); do $$test || exit 1; done
@@ -103,7 +103,7 @@ bench: $(ANALYZER) $(SYNTHETIC)
 bench-sampler: shim $(SHIM_TEST_APP)
 	@CCSHIM_BUILD=$(BUILD) $(PYTHON) tests/bench/sampler.py
 
-test-install: all
+test-install: all sanitizer-headers
 	@MAKE="$(MAKE)" tests/install/check.sh $(BUILD)
 
 # Rewrites tests/answers, and the output that the manual shows. Review the difference before you commit it.

@@ -1,10 +1,10 @@
-# libccshim-data.so, for `ccshim run --data`. It needs nvcc, CUDA 12.9's cuda.h and the Compute Sanitizer's headers: the
+# libccshim-data.so, for `ccshim run --data`. It needs nvcc, g++, CUDA 12.9's cuda.h and the Compute Sanitizer's headers: the
 # toolkit's, or those that `make sanitizer-headers` fetches. One copy of those serves all builds.
 SANITIZER_PACKAGE := nvidia-cuda-sanitizer-api==13.5.76
 FETCHED_HEADERS := build/sanitizer/include
 SANITIZER_INCLUDE ?= $(patsubst %/sanitizer_patching.h,%,$(firstword $(wildcard \
     $(addsuffix /sanitizer_patching.h,$(FETCHED_HEADERS) $(CUDA_HOME)/compute-sanitizer/include))))
-CAN_BUILD_DATA := $(if $(HAVE_NVCC),$(shell grep -ls CUlogLevel $(addsuffix /cuda.h,$(CUDA_INCLUDES))))
+CAN_BUILD_DATA := $(if $(HAVE_NVCC),$(shell command -v g++ >/dev/null && grep -ls CUlogLevel $(addsuffix /cuda.h,$(CUDA_INCLUDES))))
 DATA := $(if $(and $(CAN_BUILD_DATA),$(SANITIZER_INCLUDE)),$(BUILD)/lib/libccshim-data.so)
 DATA_OBJECTS := $(if $(DATA),$(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard shim/data/*.c)))
 DATA_IMAGES := build/images
@@ -19,7 +19,7 @@ objects: $(DATA_OBJECTS)
 
 data: $(DATA)
 	$(if $(or $(DATA),$(if $(HAVE_CUPTI),,quiet)),,@echo "Skipped libccshim-data.so, for run --data: $(if \
-	    $(CAN_BUILD_DATA),no headers of the Compute Sanitizer. make sanitizer-headers fetches them,it needs the nvcc of \
+	    $(CAN_BUILD_DATA),no headers of the Compute Sanitizer. make sanitizer-headers fetches them,it needs g++ and the nvcc of \
 	    CUDA 12.9 or later).")
 
 sanitizer-headers: $(if $(CAN_BUILD_DATA),$(if $(SANITIZER_INCLUDE),,$(FETCHED_HEADERS)/sanitizer_patching.h))

@@ -36,6 +36,9 @@ $(GPU_BUILD)/programs/cost $(GPU_BUILD)/stalls/native_stalls $(HELD_OUT): sample
 $(GPU_BUILD)/programs/races $(GPU_BUILD)/programs/schedules: samples/steps/steps.cuh
 $(HELD_OUT): SAMPLE_LIBS = -Xlinker --as-needed -lcublas -lcufft
 $(DATA_PROGRAMS): tests/gpu/data/kernels.cuh
+# Only Hopper's own dialect lets a kernel change a tensor map.
+$(GPU_BUILD)/data/cases: CUDA_ARCH = $(if $(filter 9.0,$(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader \
+    2>/dev/null || echo 9.0)),sm_90a,native)
 $(DATA_PROGRAMS): SAMPLE_LIBS = $(CUDA_DRIVER)
 
 # For torch.profiler, which sees only its own process.

@@ -27,6 +27,8 @@ check_tree() {
         fail "$title: the shim did not load"
     "${ccshim[@]}" doctor 2>&1 | grep -E '^(ok|note) +counters' | grep -Ev 'libexec|crashed' >/dev/null ||
         fail "$title: ccshim-counters did not run"
+    [ "$(CCSHIM_SANITIZER=/dev/null "$tree/bin/ccshim" run --data -- printenv CUDA_INJECTION64_PATH 2>/dev/null)" = \
+        "$tree/lib/libccshim-data.so" ] || fail "$title: no library for data runs"
     for file in man/man1/ccshim.1 bash-completion/completions/ccshim zsh/site-functions/_ccshim doc/ccshim/LICENSE; do
         [ -s "$tree/share/$file" ] || fail "$title: no $file"
     done
@@ -35,7 +37,7 @@ check_tree() {
 
 check_bundle() {
     local others
-    others=$(ldd "$2/bin/ccshim" "$2/lib/libccshim.so" "$2/libexec/ccshim-counters" | grep '=>' |
+    others=$(ldd "$2/bin/ccshim" "$2"/lib/libccshim*.so "$2/libexec/ccshim-counters" | grep '=>' |
         grep -Ev "$2/|lib(c|m|dl|pthread)\.so" || true)
     [ -z "$others" ] || fail "$1 needs $others"
     [ -s "$2/share/doc/ccshim/licences/libcjson1" ] || fail "$1: no licences"
