@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/modules.h"
 #include "core/own_memory.h"
+#include "core/own_thread.h"
 #include "core/phase.h"
 #include "core/thread_log.h"
 #include "data/collector.h"
@@ -16,28 +17,43 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 
-static Sanitizer_SubscriberHandle subscriber;
+enum {
+    EXIT_LIMIT_S = 5 /* for the program's remaining exit handlers */
+};
 
-static void finish(void)
+static int exit_status;
+
+/* CUDA lets a process end while a kernel runs, but with the Sanitizer loaded its exit handlers wait for that kernel. */
+static void *end_a_stuck_exit(void *unused)
 {
+    sleep(EXIT_LIMIT_S);
+    say("a kernel is still running, and the Compute Sanitizer waits for it. Skipping the last exit handlers.");
+    fflush(NULL);
+    _exit(exit_status);
+    return unused;
+}
+
+static void finish(int status, void *unused)
+{
+    (void)unused;
     if (phase_now() != PHASE_RECORDING)
         return;
     int saved_errno = errno;
-    collector_flush();
+    bool has_running_kernel = !collector_flush();
     phase_set(PHASE_STOPPED);
     collector_abandon(NULL);
     transfers_note_wait(NULL, 0, 0);
     journal_close();
-    if (getenv("UNSUB"))
-        nvidia.sanitizerUnsubscribe(subscriber); // TEMP
+    exit_status = status;
+    if (has_running_kernel)
+        own_thread_start(end_a_stuck_exit);
     errno = saved_errno;
 }
 
 static void add_memory(const Sanitizer_ResourceMemoryData *memory, bool is_on_host)
 {
-    DEBUG("alloc %lx %lu flags %x perm %x host %d\n", memory->address, memory->size, memory->flags, memory->permissions,
-          is_on_host);
     if (memory->flags & SANITIZER_MEMORY_FLAG_CNP)
         launches_note_children();
     objects_add(memory->address, memory->size,
@@ -54,7 +70,7 @@ static void on_context(CUcontext handle, bool begins)
     if (context && begins) {
         context->is_whole = true;
         if (!atomic_flag_test_and_set(&had_one)) /* ours must run before the handlers that CUDA has added since */
-            atexit(finish);
+            on_exit(finish, NULL);
     } else if (context) {
         collector_abandon(context);
         patching_on_context_end(handle);
@@ -155,10 +171,13 @@ static bool subscribe(void)
     static const Sanitizer_CallbackDomain domains[] = {SANITIZER_CB_DOMAIN_DRIVER_API, SANITIZER_CB_DOMAIN_RESOURCE,
                                                        SANITIZER_CB_DOMAIN_LAUNCH,     SANITIZER_CB_DOMAIN_MEMCPY,
                                                        SANITIZER_CB_DOMAIN_MEMSET,     SANITIZER_CB_DOMAIN_GRAPHS};
+    Sanitizer_SubscriberHandle subscriber = NULL;
     SanitizerResult result = nvidia.sanitizerSubscribe(&subscriber, on_callback, NULL);
     for (size_t i = 0; i < COUNT_OF(domains) && !result; i++)
         result = nvidia.sanitizerEnableDomain(1, subscriber, domains[i]);
-    if (result)
+    if (!result)
+        nvidia_learn_version(subscriber);
+    else
         say("not recording: the Compute Sanitizer does not start (error %d). Run without any other profiler or "
             "debugger, and with a Sanitizer that suits this driver.",
             result);
@@ -187,7 +206,7 @@ static bool begin(void)
     if (period_opening(start))
         patching_switch(true);
     pthread_atfork(NULL, NULL, stop_in_child);
-    atexit(finish);
+    on_exit(finish, NULL);
     return true;
 }
 

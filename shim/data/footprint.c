@@ -36,7 +36,7 @@ void footprint_add_page(Footprint *footprint, uint64_t address, const uint64_t *
 bool footprint_touches(const Footprint *footprint, uint64_t address, uint64_t end)
 {
     LIST_EACH (run, footprint->runs)
-        if (run->basis == CCT_BASIS_PATCH && run->address < end && address < run->address + run->size)
+        if (run->address < end && address < run->address + run->size)
             return true;
     return false;
 }

@@ -22,7 +22,7 @@ void footprint_add(Footprint *footprint, uint64_t address, uint64_t size, CctAcc
 /* Takes a page of the table; NULL for one with every bit set. */
 void footprint_add_page(Footprint *footprint, uint64_t address, const uint64_t *bits, CctAccessMode mode);
 
-/* Whether a patch saw any of these bytes touched. */
+/* Whether it has any of these bytes. */
 bool footprint_touches(const Footprint *footprint, uint64_t address, uint64_t end);
 
 /* Frees its runs too. */

@@ -1,138 +1,96 @@
-/* The Sanitizer names a node by a handle that changes once its graph is destroyed, but always reports an executable
- * graph's nodes in one order. So the first launch is studied, and later ones go by that order. */
+/* The Sanitizer names a node by a handle that changes, and loses its parameters, once its graph is destroyed. But it
+ * reports nodes in the order of their making where they can run in that order, and so they are known by their places.
+ */
 #include "data/graphs.h"
 
 #include "data/arguments.h"
 #include "data/graph_shape.h"
+#include "data/transfers.h"
 
 #include <pthread.h>
 
-typedef struct {
-    uint64_t node;
-    CUfunction function; /* NULL for a copy or a set */
-    Arguments arguments;
-} Step;
-
+/* CUDA lets only one thread at a time use an executable graph, so the lock guards the list alone. */
 typedef struct {
     CUgraphExec handle;
-    GraphTraits traits;
-    uint64_t changes; /* of all graphs' nodes, as it was made */
-    bool has_changed;
-    LIST(Step) steps;
+    Blueprint blueprint;
+    uint64_t first_node;
+    size_t operations; /* of the launch that was studied; 0 before the first */
 } Executable;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* never held across a call */
-static LIST(Executable) executables;
-static _Atomic uint64_t node_changes;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST(Executable *) executables;
 
-/* With the lock held. */
-static Executable *find(CUgraphExec handle)
+static Executable *find(CUgraphExec handle, bool removes)
 {
-    LIST_EACH (executable, executables)
-        if (executable->handle == handle)
-            return executable;
-    return NULL;
+    Executable *found = NULL;
+    pthread_mutex_lock(&lock);
+    for (size_t i = executables.count; i-- > 0 && !found;) {
+        found = executables.items[i]->handle == handle ? executables.items[i] : NULL;
+        if (found && removes)
+            executables.items[i] = executables.items[--executables.count];
+    }
+    pthread_mutex_unlock(&lock);
+    return found;
 }
 
-static void forget_steps(Executable *executable)
+static void discard(Executable *executable)
 {
-    LIST_EACH (step, executable->steps)
-        free(step->arguments.words.items);
-    free(executable->steps.items);
-    memset(&executable->steps, 0, sizeof executable->steps);
+    if (executable)
+        graph_shape_free(&executable->blueprint);
+    free(executable);
 }
 
 void graphs_on_destroy(CUgraphExec handle)
 {
-    pthread_mutex_lock(&lock);
-    Executable *executable = find(handle);
-    if (executable) {
-        forget_steps(executable);
-        *executable = executables.items[--executables.count];
-    }
-    pthread_mutex_unlock(&lock);
+    discard(find(handle, true));
 }
 
 void graphs_on_instantiate(CUgraphExec handle, CUgraph graph)
 {
-    Executable executable = {.handle = handle, .traits = graph_shape_survey(graph), .changes = node_changes};
     graphs_on_destroy(handle);
+    Executable *executable = calloc(1, sizeof *executable);
+    if (!executable)
+        return;
+    *executable = (Executable){.handle = handle, .blueprint = graph_shape_read(graph)};
     pthread_mutex_lock(&lock);
-    (void)LIST_ADD(executables, executable);
+    bool is_kept = LIST_ADD(executables, executable);
     pthread_mutex_unlock(&lock);
+    if (!is_kept)
+        discard(executable);
 }
 
-void graphs_on_change(CUgraphExec handle)
+void graphs_on_change(CUgraphExec handle, bool changes_nodes)
 {
-    node_changes += !handle;
-    pthread_mutex_lock(&lock);
-    Executable *executable = find(handle);
-    if (executable)
-        executable->has_changed = true;
-    pthread_mutex_unlock(&lock);
+    Executable *executable = find(handle, false);
+    if (!executable)
+        return;
+    graph_shape_free(&executable->blueprint);
+    executable->operations = changes_nodes ? 0 : executable->operations;
 }
 
 uint32_t graphs_hidden(CUgraphExec handle)
 {
-    pthread_mutex_lock(&lock);
-    const Executable *executable = find(handle);
-    bool is_plain = executable && !executable->traits.is_opaque;
-    pthread_mutex_unlock(&lock);
-    return is_plain ? 0 : CCT_HIDDEN_GRAPH;
-}
-
-static bool has_same_steps(const Executable *executable, const Call *call)
-{
-    bool is_same = executable->steps.count == call->operations.count;
-    for (size_t i = 0; is_same && i < call->operations.count; i++)
-        is_same = executable->has_changed ? !executable->steps.items[i].function == !call->operations.items[i].function
-                                          : executable->steps.items[i].function == call->operations.items[i].function;
-    return is_same;
-}
-
-static void study(Executable *executable, const Call *call)
-{
-    uint64_t first = graph_shape_write(call, executable->traits);
-    bool knows_arguments =
-        !executable->has_changed && executable->changes == node_changes && context_has_tma(call->context);
-    LIST_EACH (operation, call->operations) {
-        Step step = {.node = first + (uint64_t)(operation - call->operations.items), .function = operation->function};
-        CUDA_KERNEL_NODE_PARAMS node = {0};
-        if (step.function && knows_arguments && !nvidia.cuGraphKernelNodeGetParams(operation->node, &node))
-            step.arguments = arguments_read(step.function, node.sharedMemBytes, node.kernelParams, node.extra);
-        if (!LIST_ADD(executable->steps, step))
-            free(step.arguments.words.items);
-    }
-}
-
-static void apply(const Executable *executable, Call *call)
-{
-    for (size_t i = 0; i < call->operations.count; i++) {
-        Kernel *work = &call->operations.items[i].work;
-        call->lacks_operations |= i >= executable->steps.count;
-        work->footprint.node = i < executable->steps.count ? executable->steps.items[i].node : i + 1;
-        if (i < executable->steps.count && work->slot != NO_SLOT && !executable->has_changed)
-            work->arguments = arguments_copy(&executable->steps.items[i].arguments);
-    }
+    const Executable *executable = find(handle, false);
+    return executable && !executable->blueprint.is_opaque ? 0 : CCT_HIDDEN_GRAPH;
 }
 
 void graphs_name_operations(Call *call, CUgraphExec handle)
 {
-    pthread_mutex_lock(&lock);
-    Executable *known = find(handle), fresh = known ? *known : (Executable){.traits.is_opaque = true};
-    bool is_studied = known && has_same_steps(known, call);
-    if (is_studied)
-        apply(known, call);
-    pthread_mutex_unlock(&lock);
-    if (is_studied || !call->context)
-        return;
-    memset(&fresh.steps, 0, sizeof fresh.steps);
-    study(&fresh, call);
-    apply(&fresh, call);
-    pthread_mutex_lock(&lock);
-    known = find(handle);
-    forget_steps(known ? known : &fresh);
-    if (known)
-        known->steps = fresh.steps;
-    pthread_mutex_unlock(&lock);
+    Executable stranger = {.blueprint.is_opaque = true}, *executable = find(handle, false);
+    executable = executable ? executable : &stranger;
+    if (executable->operations != call->operations.count) {
+        executable->operations = call->operations.count;
+        executable->first_node = graph_shape_write(&executable->blueprint, call);
+        if (!graph_shape_matches(&executable->blueprint, call))
+            graph_shape_free(&executable->blueprint);
+    }
+    for (size_t i = 0; i < call->operations.count; i++) {
+        Operation *operation = &call->operations.items[i];
+        const Step *step = i < executable->blueprint.steps.count ? &executable->blueprint.steps.items[i] : NULL;
+        operation->work.footprint.node = executable->first_node + i;
+        if (step && operation->work.slot != NO_SLOT)
+            operation->work.arguments = arguments_copy(&step->arguments);
+        if (step && step->type == CU_GRAPH_NODE_TYPE_MEMCPY)
+            transfers_complete_node(operation, &step->copy);
+    }
 }

@@ -8,8 +8,8 @@
 void graphs_on_instantiate(CUgraphExec executable, CUgraph graph);
 void graphs_on_destroy(CUgraphExec executable);
 
-/* Its kernels' arguments may no longer be those that its nodes tell. With NULL, some graph's node has changed. */
-void graphs_on_change(CUgraphExec executable);
+/* Its parameters are no longer known. With `changes_nodes`, others of its nodes may run from now on. */
+void graphs_on_change(CUgraphExec executable, bool changes_nodes);
 
 /* Why its kernels cannot be followed, or 0. */
 uint32_t graphs_hidden(CUgraphExec executable);

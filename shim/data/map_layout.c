@@ -32,7 +32,8 @@ bool map_layout_fits(const uint64_t *words)
 {
     Head head;
     memcpy(&head, words, sizeof head);
-    return head.address && head.address % STRIDE_UNIT == 0 && !(head.form >> FORM_BITS) && rank_of(&head) <= MAX_RANK;
+    return head.address && head.address % STRIDE_UNIT == 0 && !(head.form >> FORM_BITS) && rank_of(&head) <= MAX_RANK &&
+           bits(head.box[0], 24, 8); /* a box is at least two elements wide */
 }
 
 uint64_t map_layout_extent(const uint64_t *words)

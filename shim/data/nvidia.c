@@ -26,9 +26,7 @@ bool nvidia_load(void)
         say("not recording: this Compute Sanitizer lacks %s. " DATA_SANITIZER_ADVICE, missing);
         return false;
     }
-    /* It tells no version, and accepts patches that it never calls. This function came with those of TMA's loads,
-     * in 13.3. */
-    nvidia.sees_tensor_loads = dlsym(library, "sanitizerIsInsideRecursiveCallback") != NULL;
+    nvidia.sees_tensor_loads = dlsym(library, "sanitizerIsInsideRecursiveCallback") != NULL; /* both came in 13.3 */
 #define FIND_IN_DRIVER(name) missing = (nvidia.name = libraries_driver_function(TEXT_OF(name))) ? missing : #name;
     DRIVER_FUNCTIONS(FIND_IN_DRIVER)
     FIND_IN_DRIVER(cuGraphNodeGetDependencies_v2)
@@ -36,4 +34,18 @@ bool nvidia_load(void)
     if (missing)
         say("not recording: this driver lacks %s. A data run needs that of CUDA 12.4 or later.", missing);
     return !missing;
+}
+
+/* It tells no version, and accepts patches that it never calls. Those of fences came in 13.5, as did this driver call.
+ */
+void nvidia_learn_version(Sanitizer_SubscriberHandle subscriber)
+{
+    enum {
+        CALL_OF_13_5 = 868,
+        NO_CALL = 1 << 16
+    };
+    nvidia.sees_fences = !nvidia.sanitizerEnableCallback(1, subscriber, SANITIZER_CB_DOMAIN_DRIVER_API, CALL_OF_13_5) &&
+                         nvidia.sanitizerEnableCallback(1, subscriber, SANITIZER_CB_DOMAIN_DRIVER_API, NO_CALL);
+    DEBUG("sees %d %d\n", nvidia.sees_tensor_loads, nvidia.sees_fences);
+    nvidia.sees_fences |= getenv("FORCE_FENCES") != NULL; // TEMP
 }

@@ -7,7 +7,7 @@
 
 #define SANITIZER_FUNCTIONS(X)    \
     X(sanitizerSubscribe)         \
-    X(sanitizerUnsubscribe)       \
+    X(sanitizerEnableCallback)    \
     X(sanitizerEnableDomain)      \
     X(sanitizerAddPatches)        \
     X(sanitizerPatchInstructions) \
@@ -27,6 +27,7 @@
     X(cuFuncGetAttribute)             \
     X(cuFuncGetParamInfo)             \
     X(cuGraphGetNodes)                \
+    X(cuGraphMemcpyNodeGetParams)     \
     X(cuGraphNodeGetType)             \
     X(cuGraphKernelNodeGetParams)     \
     X(cuGraphChildGraphNodeGetGraph)  \
@@ -49,7 +50,7 @@ typedef struct {
     DRIVER_FUNCTIONS(NVIDIA_POINTER)
     CUresult (*cuGraphNodeGetDependencies_v2)(CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *);
     CUresult (*cuGraphNodeGetDependentNodes_v2)(CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *);
-    bool sees_tensor_loads;
+    bool sees_tensor_loads, sees_fences;
 } Nvidia;
 
 extern Nvidia nvidia;
@@ -59,6 +60,9 @@ extern _Thread_local bool nvidia_is_own_call;
 
 /* Fills `nvidia`, or says why it cannot. */
 bool nvidia_load(void);
+
+/* Sets what this Sanitizer sees. */
+void nvidia_learn_version(Sanitizer_SubscriberHandle subscriber);
 
 #include <stdio.h>                                                           // TEMP
 #include <stdlib.h>                                                          // TEMP

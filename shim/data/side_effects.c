@@ -114,13 +114,12 @@ EFFECT(destroy_graph)
 
 EFFECT(change_graph)
 {
-    graphs_on_change(*(const CUgraphExec *)parameters);
+    graphs_on_change(*(const CUgraphExec *)parameters, false);
 }
 
-EFFECT(change_node)
+EFFECT(enable_node)
 {
-    (void)parameters;
-    graphs_on_change(NULL);
+    graphs_on_change(*(const CUgraphExec *)parameters, true);
 }
 
 Effect *side_effects_find(const char *name)
@@ -147,8 +146,7 @@ Effect *side_effects_find(const char *name)
         {"cuGraphExecDestroy", destroy_graph},
         {"cuGraphExecUpdate*", change_graph},
         {"cuGraphExec*Set*", change_graph},
-        {"cuGraphNodeSetEnabled", change_graph},
-        {"cuGraph*NodeSetParams*", change_node},
+        {"cuGraphNodeSetEnabled", enable_node},
     };
     for (size_t i = 0; i < COUNT_OF(effects); i++)
         if (fnmatch(effects[i].pattern, name, 0) == 0)

@@ -1,4 +1,4 @@
-/* A map among a kernel's arguments counts as its whole tensor, and as written unless only a load can have used it. A
+/* A map among a kernel's arguments counts as its whole tensor, and as written unless a library loaded through it. A
  * kernel that may have used any other map is unknown. */
 #include "data/tensor_maps.h"
 
@@ -8,13 +8,13 @@
 
 enum {
     MAP_WORDS = 16,
+    GEMM_FACTORS = 2,
     MAP_ALIGNMENT = 64 /* bytes, within the bank of constants that holds the arguments */
 };
 
 #define MAX_SUPPOSED_BYTES (1ULL << 40) /* more than any GPU has */
 
 static _Atomic bool has_loose_maps; /* in memory that any kernel can reach */
-static _Atomic bool sees_fences;    /* only a Sanitizer of 13.5 or later reports them, and the others do not say so */
 
 void tensor_maps_on_encode(const void *map)
 {
@@ -35,21 +35,23 @@ void tensor_maps_on_upload(const uint64_t *words, size_t count)
     }
 }
 
-/* These load and store through separate maps even where they work in place, and store only through their arguments'. */
-static bool is_of_a_library(const char *name)
+static bool is_cublas_gemm(const char *name)
 {
-    static const char *const patterns[] = {"nvjet_*", "sm[1-9]*_xmma_*", "cudnn_generated_*"};
-    for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        if (fnmatch(patterns[i], name, 0) == 0)
-            return true;
-    return false;
+    return fnmatch("nvjet_*", name, 0) == 0;
 }
 
-/* A store must be awaited before its block ends. cp.async waits in the same way, but commits first, and needs no fence.
- */
+/* These load and store through separate maps even where they work in place. */
+static bool is_of_a_library(const char *name)
+{
+    return is_cublas_gemm(name) || fnmatch("sm[1-9]*_xmma_*", name, 0) == 0 ||
+           fnmatch("cudnn_generated_*", name, 0) == 0;
+}
+
+/* CUDA has a kernel await its stores. cp.async waits in the same way, but commits first, and needs no fence. */
 static bool has_awaited_a_store(const Slot *seen)
 {
-    return seen->flags & SLOT_WAITED && (seen->flags & SLOT_FENCED || !(seen->flags & SLOT_COMMITTED) || !sees_fences);
+    return seen->flags & SLOT_WAITED &&
+           (seen->flags & SLOT_FENCED || !(seen->flags & SLOT_COMMITTED) || !nvidia.sees_fences);
 }
 
 /* Where a map can lie among the arguments. On other GPUs than Hopper their place in the bank is not known. */
@@ -90,32 +92,51 @@ static void suppose_tensor(Footprint *footprint, const uint64_t *map, const Obje
 
 typedef struct {
     size_t maps;
-    bool has_idle_pointer; /* to memory that no patch saw touched, which may hold a map or be reached through one */
-    bool has_other_load;   /* through a map that is no argument */
+    bool has_other_load; /* through a map that is no argument */
 } Survey;
 
-static Survey suppose_arguments(Kernel *kernel, const Slot *seen, bool may_store_where_it_loads)
+static Survey suppose_maps(Kernel *kernel, const Slot *seen)
 {
     Survey survey = {0};
-    Footprint *footprint = &kernel->footprint;
-    const uint64_t *words = kernel->arguments.words.items;
+    const uint64_t *words = kernel->arguments.words.items, *factors[GEMM_FACTORS] = {0};
     unsigned long long uses[SLOT_MAPS];
     memcpy(uses, seen->maps, sizeof uses);
-    for (size_t i = 0, count = kernel->arguments.words.count; i < count; i++) {
-        bool has_room = is_aligned(kernel, i) && i + MAP_HEAD_WORDS <= count,
-             is_loaded = has_room && take_load(uses, words + i);
-        Object object = words[i] ? objects_find(words[i], footprint->moment) : (Object){0};
-        if (is_loaded || (object.id && has_room && map_layout_fits(words + i))) {
-            suppose_tensor(footprint, words + i, &object,
-                           is_loaded && !may_store_where_it_loads ? CCT_ACCESS_READ : CCT_ACCESS_WRITE);
-            survey.maps++;
-        } else if (object.id && !footprint_touches(footprint, words[i], object.end)) {
-            survey.has_idle_pointer = true;
-        }
+    for (size_t i = 0; i + MAP_HEAD_WORDS <= kernel->arguments.words.count; i++) {
+        const uint64_t *map = words + i;
+        if (!*map || !is_aligned(kernel, i))
+            continue;
+        bool is_loaded = take_load(uses, map), is_only_read = is_loaded && is_of_a_library(kernel->name);
+        Object object = objects_find(*map, kernel->footprint.moment);
+        if (!is_loaded && !(object.id && map_layout_fits(map)))
+            continue;
+        /* cuBLAS's first maps are of the two factors, which its product may not overlap. It passes copies of them too.
+         */
+        if (is_loaded && survey.maps < GEMM_FACTORS && is_cublas_gemm(kernel->name))
+            factors[survey.maps] = map;
+        for (size_t factor = 0; factor < GEMM_FACTORS; factor++)
+            is_only_read |= factors[factor] && memcmp(factors[factor], map, MAP_HEAD_WORDS * sizeof *map) == 0;
+        suppose_tensor(&kernel->footprint, map, &object, is_only_read ? CCT_ACCESS_READ : CCT_ACCESS_WRITE);
+        survey.maps++;
     }
     for (size_t i = 0; i < SLOT_MAPS; i++)
         survey.has_other_load |= uses[i] != 0;
     return survey;
+}
+
+/* Whether an argument points to memory that the kernel is not known to touch, which may hold a map or be reached
+ * through one. A library's kernel is supposed to write there. */
+static bool has_idle_pointer(Kernel *kernel)
+{
+    bool has_one = false;
+    LIST_EACH (word, kernel->arguments.words) {
+        Object object = *word ? objects_find(*word, kernel->footprint.moment) : (Object){0};
+        if (!object.id || footprint_touches(&kernel->footprint, *word, object.end))
+            continue;
+        has_one = true;
+        if (is_of_a_library(kernel->name))
+            footprint_add(&kernel->footprint, *word, object.end - *word, CCT_ACCESS_WRITE, CCT_BASIS_SUPPOSED);
+    }
+    return has_one;
 }
 
 static void dump(Kernel *kernel, const Slot *seen) // TEMP
@@ -150,19 +171,17 @@ void tensor_maps_suppose(Kernel *kernel, const Slot *seen)
 {
     dump(kernel, seen); // TEMP
     const Arguments *arguments = &kernel->arguments;
-    if (seen->flags & SLOT_FENCED)
-        sees_fences = true;
-    bool is_library = is_of_a_library(kernel->name), has_stored = has_awaited_a_store(seen);
-    bool may_load_unseen = !nvidia.sees_tensor_loads && (arguments->shared_bytes || !arguments->are_known);
-    bool may_store = has_stored || seen->flags & SLOT_FENCED;
-    if (!context_has_tma(kernel->context) || !(may_store || seen->maps[0] || may_load_unseen))
+    bool has_stored = has_awaited_a_store(seen), may_have_shared = arguments->shared_bytes || !arguments->are_known;
+    bool may_use_tma =
+        has_stored || seen->flags & SLOT_FENCED || seen->maps[0] || (may_have_shared && !nvidia.sees_fences);
+    if (!context_has_tma(kernel->context) || !may_use_tma)
         return;
-    Survey survey = suppose_arguments(kernel, seen, may_store && !is_library);
-    /* With a plain write it can have made a map of its own. */
-    bool may_have_other_map = has_loose_maps || survey.has_idle_pointer || kernel->has_plain_write ||
-                              !(survey.maps || seen->flags & SLOT_STORED_IN_BULK);
-    bool is_hidden = !arguments->are_known || !map_layout_is_known() || survey.has_other_load;
-    is_hidden |= !is_library && has_stored && may_have_other_map;
-    is_hidden |= !is_library && may_load_unseen && (has_loose_maps || survey.has_idle_pointer);
-    kernel->footprint.hidden |= is_hidden ? CCT_HIDDEN_TENSOR_MAP : 0;
+    Survey survey = suppose_maps(kernel, seen);
+    bool may_have_other_map = has_idle_pointer(kernel) || has_loose_maps;
+    /* With a plain write it can have made one. */
+    may_have_other_map |=
+        has_stored && (kernel->has_plain_write || !(survey.maps || seen->flags & SLOT_STORED_IN_BULK));
+    if (!arguments->are_known || !map_layout_is_known() || survey.has_other_load ||
+        (may_have_other_map && !is_of_a_library(kernel->name)))
+        kernel->footprint.hidden |= CCT_HIDDEN_TENSOR_MAP;
 }

@@ -100,7 +100,7 @@ static CctMemory add_side(Footprint *footprint, Side side, CctAccessMode mode)
                                                : CCT_MEMORY_DEVICE;
 }
 
-void transfers_on_copy(Call *call, CUgraphNode node, const Sanitizer_MemcpyData *copy)
+static void add_copy(Operation *operation, const Sanitizer_MemcpyData *copy)
 {
     static const CctTransferKind kinds[] = {
         [SANITIZER_MEMCPY_DIRECTION_HOST_TO_HOST] = CCT_TRANSFER_ON_HOST,
@@ -108,12 +108,6 @@ void transfers_on_copy(Call *call, CUgraphNode node, const Sanitizer_MemcpyData 
         [SANITIZER_MEMCPY_DIRECTION_DEVICE_TO_HOST] = CCT_TRANSFER_DOWNLOAD,
         [SANITIZER_MEMCPY_DIRECTION_DEVICE_TO_DEVICE] = CCT_TRANSFER_ON_DEVICE,
     };
-    DEBUG("copy %s node %p %lx -> %lx size %lu whd %lu %lu %lu pitch %lu %lu dir %d async %u\n", call->name,
-          (void *)node, copy->srcAddress, copy->dstAddress, copy->size, copy->width, copy->height, copy->depth,
-          copy->srcPitch, copy->dstPitch, copy->direction, copy->isAsync);
-    Operation *operation = operation_of(call, node);
-    if (!operation)
-        return;
     uint64_t *row = operation->row;
     CctTransferKind kind = (size_t)copy->direction < COUNT_OF(kinds) ? kinds[copy->direction] : CCT_TRANSFER_OTHER;
     bool is_flat = copy->height <= 1 && copy->depth <= 1;
@@ -141,10 +135,53 @@ void transfers_on_copy(Call *call, CUgraphNode node, const Sanitizer_MemcpyData 
     row[CCT_TRANSFER_DESTINATION] = add_side(&operation->work.footprint, destination, CCT_ACCESS_WRITE);
 }
 
+void transfers_on_copy(Call *call, CUgraphNode node, const Sanitizer_MemcpyData *copy)
+{
+    Operation *operation = operation_of(call, node);
+    if (operation && node && !copy->size)
+        operation->work.footprint.hidden |= CCT_HIDDEN_GRAPH;
+    else if (operation)
+        add_copy(operation, copy);
+}
+
+/* 0 for an array. */
+static uint64_t corner(CUmemorytype type, const void *host, CUdeviceptr device, uint64_t offset, bool *is_on_host)
+{
+    uint64_t address = type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device;
+    Object object = objects_find(address, objects_now());
+    *is_on_host = object.id ? object.kind == CCT_OBJECT_PINNED : type == CU_MEMORYTYPE_HOST;
+    return type == CU_MEMORYTYPE_ARRAY ? 0 : address + offset;
+}
+
+void transfers_complete_node(Operation *operation, const CUDA_MEMCPY3D *node)
+{
+    bool from_host, to_host;
+    Sanitizer_MemcpyData copy = {
+        .srcAddress =
+            corner(node->srcMemoryType, node->srcHost, node->srcDevice,
+                   (node->srcZ * node->srcHeight + node->srcY) * node->srcPitch + node->srcXInBytes, &from_host),
+        .dstAddress =
+            corner(node->dstMemoryType, node->dstHost, node->dstDevice,
+                   (node->dstZ * node->dstHeight + node->dstY) * node->dstPitch + node->dstXInBytes, &to_host),
+        .size = node->WidthInBytes * node->Height * node->Depth,
+        .width = node->WidthInBytes,
+        .height = node->Height,
+        .depth = node->Depth,
+        .srcPitch = node->srcPitch,
+        .dstPitch = node->dstPitch};
+    copy.direction =
+        from_host ? (to_host ? SANITIZER_MEMCPY_DIRECTION_HOST_TO_HOST : SANITIZER_MEMCPY_DIRECTION_HOST_TO_DEVICE)
+                  : (to_host ? SANITIZER_MEMCPY_DIRECTION_DEVICE_TO_HOST : SANITIZER_MEMCPY_DIRECTION_DEVICE_TO_DEVICE);
+    if (operation->row[CCT_TRANSFER_BYTES] || !copy.size)
+        return;
+    operation->work.footprint.hidden &= ~(uint32_t)CCT_HIDDEN_GRAPH;
+    transfers_search(&copy);
+    add_copy(operation, &copy);
+    operation->host_address = 0; /* other nodes may write it at any time */
+}
+
 void transfers_on_set(Call *call, CUgraphNode node, const Sanitizer_MemsetData *set)
 {
-    DEBUG("set %s node %p %lx w %lu h %lu pitch %lu elem %u\n", call->name, (void *)node, set->address, set->width,
-          set->height, set->pitch, set->elementSize);
     Operation *operation = operation_of(call, node);
     if (!operation)
         return;

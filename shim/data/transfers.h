@@ -8,6 +8,9 @@
 void transfers_on_copy(Call *call, CUgraphNode node, const Sanitizer_MemcpyData *copy);
 void transfers_on_set(Call *call, CUgraphNode node, const Sanitizer_MemsetData *set);
 
+/* The Sanitizer reports a node that copies to or from the host with all its fields 0. */
+void transfers_complete_node(Operation *operation, const CUDA_MEMCPY3D *node);
+
 /* 1 + the offset of the stream among the parameters of a copy or set; 0 if it has none. */
 uint8_t transfers_stream_place(const char *call_name);
 

@@ -100,12 +100,21 @@ def hard_cases_are_judged(folder):
     for group in GROUPS:
         answers = beside_plain(folder, group)
         for name, places in answers.by_range().items():
+            if name == "twins":
+                continue
             assert len(places) == 2, (name, places)
             is_found, conflicts = answers.are_independent(places[:1], places[1:]), name.endswith(": conflict")
             assert not (is_found and conflicts), name
             counts.update(pairs=1, conflicts=conflicts, independent=not conflicts, found=is_found)
             lost += [name.split(":")[0]] if not is_found and not conflicts else []
     return f"{summary(counts, LEAST_FOUND)}; not {lost}"
+
+
+def twin_nodes_keep_their_own_maps(folder):
+    answers = beside_plain(folder, "tma_graphs")
+    first, second, reader = answers.by_range()["twins"]
+    assert answers.are_independent([first], [reader]) and not answers.are_independent([second], [reader])
+    assert not answers.report["data"]["races"]
 
 
 def step_is_judged(folder, step):
@@ -164,6 +173,7 @@ def equal_bytes_have_equal_hashes(folder):
 def checks(folder):
     yield "random programs", partial(random_programs_are_judged, folder)
     yield "hard cases", partial(hard_cases_are_judged, folder)
+    yield "twin nodes", partial(twin_nodes_keep_their_own_maps, folder)
     for step in STEPS:
         yield step, partial(step_is_judged, folder, step)
     for name in WAITS:

@@ -12,7 +12,11 @@ BUFFER_WORDS, BUFFERS, STREAMS = 1 << 18, 64, 4  # of data/accesses.cu
 HOST = BUFFER_WORDS * BUFFERS  # where downloads go, counted after the device's memory
 
 # Arguments that a schema calls inputs, and of which the operator uses only the shape.
-SHAPE_ONLY = {("aten.ones_like.default", "self"), ("aten.zeros_like.default", "self")}
+SHAPE_ONLY = {
+    ("aten.new_zeros.default", "self"),
+    ("aten.ones_like.default", "self"),
+    ("aten.zeros_like.default", "self"),
+}
 
 
 class Region(NamedTuple):

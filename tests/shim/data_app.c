@@ -21,9 +21,10 @@ enum {
     THREADS = 4
 };
 
-static Behaviour next, graph[8];
-static unsigned graph_size, map_count;
+static Behaviour next;
+static unsigned map_count;
 static CUstream stream;
+static bool stalls_at_exit;
 static _Alignas(128) uint8_t pageable[HOST_SIZE], pinned[HOST_SIZE];
 
 static void call(const char *name, const void *parameters, Sanitizer_CallbackDomain domain, const void *data)
@@ -113,7 +114,7 @@ static bool issue_kernels(const char *word, uint64_t *n)
         for (int i = 0; i < THREADS; i++)
             pthread_join(threads[i], NULL);
     } else if (IS("node")) {
-        graph[graph_size++] = next;
+        stand_in_add_node(&next);
     } else {
         return false;
     }
@@ -181,7 +182,7 @@ static void act(const char *word, uint64_t *n)
         return;
     if (IS("replay")) {
         stand_in_enter("cuGraphLaunch", &(cuGraphLaunch_params){GRAPH, stream});
-        stand_in_launch_nodes(GRAPH, graph, graph_size);
+        stand_in_launch_nodes(GRAPH);
         stand_in_leave("cuGraphLaunch", &(cuGraphLaunch_params){GRAPH, stream});
     } else if (IS("release")) {
         stand_in_release();
@@ -191,6 +192,8 @@ static void act(const char *word, uint64_t *n)
         if (fork() == 0)
             exit((launch(&next), 0));
         wait(NULL);
+    } else if (IS("stall_at_exit")) {
+        stalls_at_exit = true;
     } else if (IS("leave")) {
         fflush(stdout);
         _exit(STATUS);
@@ -199,8 +202,15 @@ static void act(const char *word, uint64_t *n)
     }
 }
 
+static void tear_down(void)
+{
+    if (stalls_at_exit)
+        cuCtxSynchronize();
+}
+
 int main(int argc, char **argv)
 {
+    atexit(tear_down);
     stand_in_start();
     allocate(SANITIZER_CBID_RESOURCE_HOST_MEMORY_ALLOC, (uintptr_t)pinned, HOST_SIZE);
     for (int i = 1; i < argc; i++) {

@@ -20,6 +20,7 @@ enum {
     THREADS = 64,
     MAX_NODES = 8,
     MAX_CALLS = 64,
+    CALLS_OF_13_5 = 873,
     PAGES_IN_USE = 2048 /* more than a tray holds, and few enough to search */
 };
 
@@ -145,16 +146,20 @@ void stand_in_launch(const Behaviour *behaviour)
     run(behaviour, launch.gridId);
 }
 
-void stand_in_launch_nodes(CUgraphExec graph, const Behaviour *behaviours, unsigned count)
+void stand_in_add_node(const Behaviour *behaviour)
+{
+    nodes[node_count++] = *behaviour;
+}
+
+void stand_in_launch_nodes(CUgraphExec graph)
 {
     const uint64_t first_grid = 5; /* the same in every launch, with gaps */
-    memcpy(nodes, behaviours, (node_count = count) * sizeof *nodes);
-    for (unsigned i = 0; i < count; i++)
+    for (unsigned i = 0; i < node_count; i++)
         stand_in_callback(SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN,
                           &(Sanitizer_GraphNodeLaunchData){.graphExec = graph,
                                                            .node = (CUgraphNode)&nodes[i],
                                                            .launchData = launch_of(&nodes[i], first_grid + 2ULL * i)});
-    for (unsigned i = 0; i < count; i++)
+    for (unsigned i = 0; i < node_count; i++)
         run(&nodes[i], first_grid + 2ULL * i);
 }
 
@@ -226,7 +231,8 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tens
                                 CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)
 {
     static const uint32_t formats[] = {0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 8, 7, 8};
-    uint32_t words[sizeof *tensorMap / 4] = {[2] = formats[tensorDataType] << 7 | (tensorRank - 1) << 4};
+    uint32_t words[sizeof *tensorMap / 4] = {
+        [2] = formats[tensorDataType] << 7 | (tensorRank - 1) << 4, [13] = 15U << 24};
     memcpy(words, &globalAddress, sizeof globalAddress);
     for (uint32_t i = 0; i < tensorRank; i++) {
         words[8 + i] = (uint32_t)globalDim[i] - !FAILS;
@@ -257,7 +263,8 @@ static CUresult parameters_of(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *paramet
 {
     static void *values[1];
     values[0] = ((Behaviour *)node)->arguments;
-    *parameters = (CUDA_KERNEL_NODE_PARAMS){.kernelParams = values};
+    *parameters = (CUDA_KERNEL_NODE_PARAMS){
+        .func = (CUfunction)node, .gridDimX = 2, .gridDimY = 1, .gridDimZ = 1, .kernelParams = values};
     return CUDA_SUCCESS;
 }
 
@@ -278,7 +285,7 @@ STUB(sanitizerPatchModule, (void), cuCtxSynchronize(), is_patched = true)
 STUB(sanitizerUnpatchModule, (void), cuCtxSynchronize(), is_patched = false)
 STUB(sanitizerAddPatches, (void), (void)0)
 STUB(sanitizerEnableDomain, (void), (void)0)
-STUB(sanitizerUnsubscribe, (void), (void)0)
+STUB(sanitizerEnableCallback, (int on, void *handle, int domain, unsigned id), if (id >= CALLS_OF_13_5) return 1)
 STUB(sanitizerIsInsideRecursiveCallback, (void), (void)0)
 STUB(sanitizerPatchInstructions, (void), (void)0)
 STUB(cuCtxGetDevice, (CUdevice * number), *number = 0)
@@ -295,7 +302,9 @@ STUB(cuFuncGetParamInfo, (void *function, size_t index, size_t *offset, size_t *
 STUB(cuGraphChildGraphNodeGetGraph, (void), (void)0)
 STUB(cuGraphEventRecordNodeGetEvent, (void), (void)0)
 STUB(cuGraphEventWaitNodeGetEvent, (void), (void)0)
-STUB(cuGraphGetNodes, (void *graph, void *found, size_t *count), *count = 0)
+STUB(cuGraphGetNodes, (void *graph, Behaviour **found, size_t *count), *count = node_count;
+     for (unsigned i = 0; found && i < node_count; i++) found[i] = &nodes[i])
+STUB(cuGraphMemcpyNodeGetParams, (void), (void)0)
 STUB(cuGraphKernelNodeGetParams_v2, (CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *found), parameters_of(node, found))
 STUB(cuGraphNodeGetDependencies_v2, (CUgraphNode node, CUgraphNode *found, void *kinds, size_t *count),
      neighbour(node, -1, found, count))

@@ -35,7 +35,9 @@ void stand_in_start(void);
 
 /* Within a call. The second runs its kernels as a chain, all with the address that the last one was given. */
 void stand_in_launch(const Behaviour *behaviour);
-void stand_in_launch_nodes(CUgraphExec graph, const Behaviour *behaviours, unsigned count);
+void stand_in_launch_nodes(CUgraphExec graph);
+
+void stand_in_add_node(const Behaviour *behaviour);
 
 void stand_in_release(void);
 

@@ -77,7 +77,8 @@ class DataRuns(ShimTest):
         self.assertEqual(found, [[("w", "seen", A, 32)]] + [[("r", "seen", B, 32)]] * 20000)
 
     def test_one_that_never_ends_is_unknown_and_the_program_exits(self):
-        self.assertEqual(self.record("hold launch launch"), ["unfinished", []])
+        self.assertEqual(self.record("hold launch launch count stall_at_exit"), ["unfinished", []])
+        self.assertEqual(self.result.stdout, "patched 2\n")
 
     def test_launches_from_several_threads_and_a_fork_beside_busy_threads(self):
         self.assertEqual(self.record(f"r={A},32 threads=500 fork"), [[("r", "seen", A, 32)]] * 2000)
@@ -115,11 +116,18 @@ class DataRuns(ShimTest):
         )
         self.assertEqual(found, [[("r", "seen", B, 32)], "alias"])
 
-    def test_a_map_is_written_unless_only_a_load_can_have_used_it(self):
+    def test_a_map_is_written_unless_a_library_loaded_through_it(self):
         loads, read, written = f"map={A},640 load={A},640", ("r", "supposed", A, 640), ("w", "supposed", A, 640)
         steps = f"{loads} launch {loads} store launch {loads} map={A},640 launch map={A},640 store launch"
-        self.assertEqual(self.record(steps), [[read], [written], [read, written], [written]])
-        self.assertEqual(self.record(steps, STAND_IN_KERNEL="nvjet_tst"), [[read], [read], [read, written], [written]])
+        self.assertEqual(self.record(steps), [[written]] * 4)
+        self.assertEqual(
+            self.record(steps, STAND_IN_KERNEL="sm90_xmma_conv"), [[read], [read], [read, written], [written]]
+        )
+        self.assertEqual(self.record(steps, STAND_IN_KERNEL="nvjet_tst"), [[read], [read], [read], [written]])
+
+    def test_a_library_may_write_where_it_points(self):
+        found = self.record(f"map={A},640 store pointer={B + 64} launch", STAND_IN_KERNEL="nvjet_tst")
+        self.assertEqual(found, [[("w", "supposed", A, 640), ("w", "supposed", B + 64, SIZE - 64)]])
 
     def test_a_kernel_that_may_have_used_another_map_is_unknown(self):
         stores = f"map={A},640 store"

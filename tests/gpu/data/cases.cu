@@ -286,6 +286,22 @@ static void graphs()
 static void tma_graphs()
 {
     writer("a tensor store in a graph", launcher(captured(DO(RUN(store_by_map, map_of(a))))));
+    cudaStream_t side;
+    cudaEvent_t event;
+    CHECK(cudaStreamCreate(&side));
+    CHECK(cudaEventCreate(&event));
+    // Two branches begin alike, so that only their order tells which has which map. The second then reads its buffer.
+    Work twins = launcher(captured([&] {
+        CHECK(cudaEventRecord(event, stream) || cudaStreamWaitEvent(side, event));
+        RUN(store_by_map, map_of(b));
+        store_by_map<<<1, THREADS, 0, side>>>(map_of(a));
+        copy<<<1, THREADS, 0, side>>>(c, a, WORDS);
+        CHECK(cudaEventRecord(event, side) || cudaStreamWaitEvent(stream, event));
+    }));
+    nvtxRangePushA("twins");
+    twins();
+    nvtxRangePop();
+
     cudaGraphExec_t executable;
     cudaGraphExecUpdateResultInfo result;
     Work updated = launcher(captured(DO(RUN(store_by_map, map_of(b)))), &executable);

@@ -1,6 +1,6 @@
 """torch_steps.py FOLDER JOB...: runs training and inference steps, each in a process of its own after one import.
 
-A job is MODEL.DTYPE.FORM, and leaves its output and any data in FOLDER/JOB. The form `schemas` runs one step between
+A job is MODELS.DTYPE.FORM, and leaves its output and any data in FOLDER/JOB. The form `schemas` runs one step between
 cudaProfilerStart and cudaProfilerStop, with each operator in an NVTX range, and prints what its schema says that it
 reads and writes. `plain` is the same without recording. `timed` and `untimed` time steps, and `rank0` and `rank1`
 share them through NCCL.
@@ -144,6 +144,8 @@ class Schemas(TorchDispatchMode):
                 entry["writes" if argument.alias_info and argument.alias_info.is_write else "reads"][argument.name] = (
                     extents
                 )
+        if function == torch.ops.aten.convolution_backward.default and not args[-1][0]:
+            del entry["reads"]["weight"]  # only the input's gradient needs more than its shape
         if not any(returned.alias_info for returned in function._schema.returns):
             entry["writes"]["result"] = list(self.extents(result))
         return result
@@ -165,12 +167,8 @@ def over_nccl(rank, folder):
     torch.distributed.destroy_process_group()
 
 
-def run(model, dtype, form):
-    torch.manual_seed(0)
-    torch.set_default_dtype(getattr(torch, dtype))
+def run_model(model, form):
     with torch.device("cuda"):
-        if form.startswith("rank"):
-            return over_nccl(int(form[-1]), Path.cwd().parent)
         step = MODELS[model]()
     for _ in range(2):
         step().item()
@@ -179,14 +177,24 @@ def run(model, dtype, form):
         for _ in range(3 if model == "large" else 8):
             start = time.perf_counter()
             step().item()
-            print("step_us", round(1e6 * (time.perf_counter() - start)), flush=True)
+            print(f"{model}_us", round(1e6 * (time.perf_counter() - start)), flush=True)
     else:
         with Schemas() as schemas:
             result = step()
         print("result", result.item())
         print("operators", json.dumps(schemas.operators))
     torch.cuda.profiler.stop()
-    return None
+
+
+def run(models, dtype, form):
+    torch.manual_seed(0)
+    torch.set_default_dtype(getattr(torch, dtype))
+    for model in models.split(","):
+        if form.startswith("rank"):
+            with torch.device("cuda"):
+                over_nccl(int(form[-1]), Path.cwd().parent)
+        else:
+            run_model(model, form)
 
 
 def start(folder, job):
@@ -197,8 +205,7 @@ def start(folder, job):
     os.chdir(folder / job)
     for descriptor, name in enumerate(("stdout", "stderr"), 1):
         os.dup2(os.open(name, os.O_WRONLY | os.O_CREAT), descriptor)
-    model, dtype, form, *settings = job.split(".")
-    os.environ.update(setting.split("=") for setting in settings)
+    model, dtype, form = job.split(".")
     os.environ.update(CCSHIM_OUTPUT="run.data", CCSHIM_PROFILER_API="0" if form.startswith("rank") else "1")
     os.environ["CCSHIM_DISABLE"] = "1" if form in ("plain", "untimed") else "0"
     signal.alarm(JOB_LIMIT_S)
