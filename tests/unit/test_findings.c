@@ -41,11 +41,14 @@ static void every_cure_has_the_words_that_its_basis_and_changes_need(void **stat
         const CureInfo *cure = &cure_kinds[kind];
         assert_non_null(cure->advice[DIALECT_CUDA]);
         assert_true(!cure->parts[0].is_used || (cure->phrase && cure->names[0]));
-        assert_int_equal(cure->condition != NULL, cure->basis != BASIS_SURE);
+        assert_int_equal(cure->condition != NULL, cure->basis > BASIS_PROVED);
         assert_true(cure->basis != BASIS_GUESSED || (cure->condition && strchr(cure->condition, '?')));
         for (const CurePart *part = cure->parts; part < cure->parts + CURE_PARTS && part->is_used; part++) {
             const ChangeInfo *change = &change_kinds[part->kind];
-            assert_true(!change->drops_order || (cure->drops_order && cure->basis != BASIS_SURE));
+            if (cure->basis == BASIS_PROVED)
+                assert_true(change_can_honour_data(part->kind));
+            else
+                assert_true(!change->drops_order || (cure->drops_order && cure->basis != BASIS_SURE));
             assert_true(!change->value || part->value == FROM_FINDING ||
                         (part->value >= change->least && part->value <= change->most));
         }
