@@ -27,21 +27,20 @@ static void add_missing_wait(Words *words, const Trace *trace, const Race *race)
     const char *first = op_name(trace, earlier), *second = op_name(trace, later);
     const char *framework = trace_text(trace, op_process(trace, later)->framework);
     if (earlier->node && earlier->call == later->call)
-        words_sentence(words, "Missing: an edge from %s to %s in their graph; in a capture, an event between them.",
-                       first, second);
+        words_sentence(words, "an edge from %s to %s in their graph; in a capture, an event between them.", first,
+                       second);
     else if (race->clash.is_reuse && race->is_of_tensor)
         words_sentence(words,
-                       "Missing: tensor.record_stream(stream) on the tensor that %s uses on another stream than its "
+                       "tensor.record_stream(stream) on the tensor that %s uses on another stream than its "
                        "own; or a wait for that stream before the tensor is freed.",
                        first);
     else if (race->clash.is_reuse)
-        words_sentence(words, "Missing: a wait for %s on the stream that frees its memory, before the free.", first);
+        words_sentence(words, "a wait for %s on the stream that frees its memory, before the free.", first);
     else if (!strcmp(framework, "pytorch"))
-        words_sentence(words, "Missing: stream.wait_stream(other) before %s, where other is the stream of %s.", second,
-                       first);
+        words_sentence(words, "stream.wait_stream(other) before %s, where other is the stream of %s.", second, first);
     else
-        words_sentence(words, "Missing: cudaEventRecord after %s, and cudaStreamWaitEvent for that event before %s.",
-                       first, second);
+        words_sentence(words, "cudaEventRecord after %s, and cudaStreamWaitEvent for that event before %s.", first,
+                       second);
 }
 
 char *data_race_advice(const DataRun *run, const Race *race)
@@ -54,6 +53,7 @@ char *data_race_advice(const DataRun *run, const Race *race)
         words_add(&words, "They may order themselves, through a flag or a lock.");
     else if (race->doubt == DOUBT_ORDER)
         words_add(&words, "Something that the run does not show may order them, such as a wait on memory.");
+    words_sentence(&words, race->doubt ? "If not, missing:" : "Missing:");
     add_missing_wait(&words, run->trace, race);
     return words_take(&words);
 }

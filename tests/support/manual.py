@@ -26,6 +26,9 @@ FILES = {
     "third_full.cctrace": "uses/third_full.cctrace",
     "large.cctrace": "uses/large_matrices.cctrace",
     "small.cctrace": "uses/small_matrices.cctrace",
+    "towers.cctrace": "data/towers.cctrace",
+    "towers.data": "data/towers.data",
+    "train.data": "data/torch_races.data",
     "traces/rank0.cctrace": "samples/host_sync.cctrace",
     "traces/rank1.cctrace": "samples/event_wait.cctrace",
 }
