@@ -201,7 +201,7 @@ static void add_straggler(Job *job)
     const JobFinding *own = NULL;
     FOR_EACH (finding, job->findings) {
         char *cure = sketch_cure_name(job_text(job, finding->key), job_text(job, finding->file), finding->line);
-        own = !own && strcmp(cure, job_text(job, worst->cure)) == 0 ? finding : own;
+        own = !own && finding->job_share > 0 && strcmp(cure, job_text(job, worst->cure)) == 0 ? finding : own;
         free(cure);
     }
     double share = across->gains[JOB_BALANCED];

@@ -102,7 +102,23 @@ static Index first_of_block(const Sketch *sketch, Index node)
     return step ? sketch->steps.items[step - 1].last_node + 1 : 0;
 }
 
-static void keep_node(Reducer *reducer, Index node, Paths paths, Time end)
+/* Work from before an anchor may still hold a node of the next step. It then follows the anchor by as long as it did.
+ */
+static void tie_to_anchor(Reducer *reducer, Index node, Index anchor, Time start)
+{
+    Paths *kept = &reducer->kept[node];
+    Index place = 0;
+    for (const SketchLag *path = kept->from; path < kept->from + kept->count; path++)
+        if (reducer->ends[path->from] + path->lag >= start - MICROSECOND)
+            return;
+    while (place < kept->count && kept->from[place].from != anchor)
+        place++;
+    kept->count += place == kept->count;
+    kept->from[place].from = anchor;
+    kept->from[place].lag = start - reducer->ends[anchor];
+}
+
+static void keep_node(Reducer *reducer, Index node, Paths paths, Interval time)
 {
     const Sketch *sketch = reducer->places->sketch;
     Index step = sketch->nodes.items[node].step, first = first_of_block(sketch, node);
@@ -117,7 +133,9 @@ static void keep_node(Reducer *reducer, Index node, Paths paths, Time end)
         if (is_needed)
             kept->from[kept->count++] = *path;
     }
-    reducer->ends[node] = end - reducer->trace->origin;
+    if (sketch->steps.items[step].role != STEP_ANCHOR && sketch->steps.items[step - 1].role == STEP_ANCHOR)
+        tie_to_anchor(reducer, node, sketch->steps.items[step - 1].last_node, time.start - reducer->trace->origin);
+    reducer->ends[node] = time.end - reducer->trace->origin;
     reducer->soonest[node] = kept->count ? 0 : reducer->ends[node];
     for (const SketchLag *path = kept->from; path < kept->from + kept->count; path++)
         reducer->soonest[node] =
@@ -162,7 +180,7 @@ static void pass_node(Reducer *reducer, Index node, Paths ports[PORT_END + 1], T
     lengthen(&paths, time.start - times[PORT_READY], OWN_KERNELS);
     ports[PORT_START] = paths;
     if (own != NONE) {
-        keep_node(reducer, own, paths, time.end);
+        keep_node(reducer, own, paths, time);
         paths = (Paths){.from = {{.from = own}}, .count = 1, .step = paths.step};
     } else {
         lengthen(&paths, time.end - time.start,
@@ -223,6 +241,9 @@ SketchLags lags_of_replay(Replay *replay, const NodePlaces *places)
                        memory_new(kept, sizeof(Paths)),
                        memory_new(kept, sizeof(Time)),
                        memory_new(kept, sizeof(Time))};
+    for (Index op = 0; op < reducer.trace->ops.count; op++)
+        if (places->of_op[op] != NONE)
+            reducer.ends[places->of_op[op]] = replay->times[op].end - reducer.trace->origin;
     Index *waits = memory_new(count, sizeof *waits);
     FOR_EACH (link, network->links)
         waits[link->to]++;
