@@ -137,6 +137,11 @@ char *job_words_evidence(const Job *job)
         end_sentence(&words);
         free(text);
     }
+    if (across->has_steps && across->late.items[0].step_share < EVERY_STEP &&
+        2 * (int64_t)across->steps.count < across->steady_steps)
+        words_sentence(&words, "That is judged from %s of the %s; other ranks may be late in others.",
+                       units_count(across->steps.count).text,
+                       units_counted((uint64_t)across->steady_steps, "step").text);
     if (across->late.count > 1 && !across->rotates)
         words_sentence(&words, "The gain is with all of them cured.");
     words_sentence(&words, "%s wait %s in collectives%s, which end only when the last rank has joined.",
@@ -192,10 +197,16 @@ char *job_words_headline(const Job *job)
               share_of(across->replayed_step - across->untraced_step, across->replayed_step) >= WORTH_A_WORD
                   ? " without tracing"
                   : "");
+    bool has_unmatched = false;
+    for (size_t i = 0; i < job->ranks.count; i++)
+        has_unmatched |= !across->ranks[i].is_matched;
     if (across->late.count)
         add_late_ranks(&words, job);
     else
-        words_sentence(&words, "No rank%s holds the others up.", across->missing.count ? " here" : "");
+        words_sentence(&words, "No %s holds the others up.",
+                       has_unmatched           ? "matched rank"
+                       : across->missing.count ? "rank here"
+                                               : "rank");
     return words_take(&words);
 }
 

@@ -175,26 +175,35 @@ static void drop_thin_columns(Web *web)
     free(places);
 }
 
+/* For each of the job's steps: whether it is slow on any rank. The caller frees them. */
+static bool *find_rare_columns(const Web *web)
+{
+    bool *is_rare = memory_new(web->across->steps.count, sizeof *is_rare);
+    FOR_EACH (rank, web->ranks)
+        for (Index i = 0; i < rank->sketch->steps.count; i++)
+            if (web->steps.items[rank->first_step + i].column != NONE && rank->sketch->steps.items[i].role == STEP_RARE)
+                is_rare[web->steps.items[rank->first_step + i].column] = true;
+    return is_rare;
+}
+
 /* The slow steps that were kept stand for all slow ones by the time that they lose. */
-static bool weigh(Web *web, const WebRank *rank)
+static bool weigh(Web *web, const WebRank *rank, const bool *is_rare)
 {
     const Sketch *sketch = rank->sketch;
     WebStep *steps = web->steps.items + rank->first_step;
-    double count[STEP_ROLES] = {0}, excess = 0;
+    double typical = 0, rare = 0, excess = 0;
     for (Index i = 0; i < sketch->steps.count; i++) {
         if (steps[i].column == NONE)
             continue;
-        count[sketch->steps.items[i].role]++;
+        *(is_rare[steps[i].column] ? &rare : &typical) += 1;
         excess += sketch->steps.items[i].role == STEP_RARE ? (double)(steps[i].length - sketch->median_step) : 0;
     }
-    double rare = excess > 0 ? (double)sketch->rare_excess / excess / (double)max_of(1, sketch->steady_steps) : 0;
-    rare = count[STEP_TYPICAL] > 0 ? lesser(rare, MOST_RARE / greater(1, count[STEP_RARE]))
-                                   : 1 / greater(1, count[STEP_RARE]);
+    double weight = (excess > 0 ? (double)sketch->rare_excess / excess : 1) / (double)max_of(1, sketch->steady_steps);
+    weight = typical > 0 ? lesser(weight, MOST_RARE / greater(1, rare)) : 1 / greater(1, rare);
     for (Index i = 0; i < sketch->steps.count; i++)
         if (steps[i].column != NONE)
-            steps[i].weight =
-                sketch->steps.items[i].role == STEP_RARE ? rare : (1 - rare * count[STEP_RARE]) / count[STEP_TYPICAL];
-    return count[STEP_TYPICAL] + count[STEP_RARE] > 0;
+            steps[i].weight = is_rare[steps[i].column] ? weight : (1 - weight * rare) / typical;
+    return typical + rare > 0;
 }
 
 bool columns_find(Web *web)
@@ -224,8 +233,9 @@ bool columns_find(Web *web)
             place_by_time(web, rank, &columns, is_strict);
     }
     drop_thin_columns(web);
+    bool *is_rare = find_rare_columns(web);
     FOR_EACH (rank, web->ranks) {
-        rank->is_timed = weigh(web, rank);
+        rank->is_timed = weigh(web, rank, is_rare);
         if (rank->is_timed) {
             ARRAY_ADD(medians, rank->sketch->median_step);
             ARRAY_ADD(means, rank->sketch->mean_step);
@@ -237,7 +247,7 @@ bool columns_find(Web *web)
     web->across->has_steps = reference->sketch->has_steps;
     web->across->all_steps = reference->sketch->all_steps;
     web->across->steady_steps = reference->sketch->steady_steps;
-    void *arrays[] = {medians.items, means.items, columns.items, ordinals.items, offsets};
+    void *arrays[] = {medians.items, means.items, columns.items, ordinals.items, offsets, is_rare};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return is_job && web->median_step > 0;

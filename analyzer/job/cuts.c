@@ -3,10 +3,11 @@
 #include "base/sort.h"
 
 enum {
-    MOST_STEPS_WHOLE = 24, /* as many as the blocks and the slow steps below can come to */
+    MOST_STEPS_WHOLE = 24, /* about as many as the blocks and the slow steps below come to */
     MOST_CALLS_WHOLE = 400,
     MOST_BLOCKS = 3,       /* two ranks whose windows differ then still share one */
     BLOCK_STEPS = 4,       /* after a lead-in. A pipeline's ranks may be a step apart, which costs the first and last */
+    SLOW_STEPS = 2,        /* one after the other, which shows whether the late rank changes */
     LONGEST_PERIOD = 2048, /* calls */
     LEAST_PART = 16        /* calls, in a long run that has no steps */
 };
@@ -126,26 +127,29 @@ static void keep(uint8_t *roles, const Candidates *all, size_t step, StepRole ro
     }
 }
 
-/* A step with a lead-in before it, and that one's anchor. */
-static void keep_timed(uint8_t *roles, const Candidates *all, size_t step, StepRole role)
-{
-    keep(roles, all, step - 2, STEP_ANCHOR);
-    keep(roles, all, step - 1, STEP_LEAD_IN);
-    keep(roles, all, step, role);
-}
-
 static bool is_slow(const Candidate *step, Time median)
 {
     return step->is_steady && (double)step->length > STEP_SLOW * (double)median;
 }
 
-static void keep_rare(uint8_t *roles, const Candidates *all, size_t step)
+/* Steps that are timed, with a lead-in before them and that one's anchor. */
+static void keep_timed(uint8_t *roles, const Candidates *all, size_t first, size_t count, Time median)
 {
-    keep_timed(roles, all, step, STEP_RARE);
-    keep(roles, all, step + 1, STEP_LEAD_IN);
+    keep(roles, all, first - 2, STEP_ANCHOR);
+    keep(roles, all, first - 1, STEP_LEAD_IN);
+    for (size_t step = first; step < first + count && step < all->count; step++)
+        keep(roles, all, step, is_slow(&all->items[step], median) ? STEP_RARE : STEP_TYPICAL);
 }
 
-/* Blocks begin where the key passes a round number. Each brings the next step that is nearly as slow as the slowest. */
+/* Other ranks may feel the stall a step earlier or later. */
+static void keep_rare(uint8_t *roles, const Candidates *all, size_t step, Time median)
+{
+    keep_timed(roles, all, step - 1, 3, median);
+    keep(roles, all, step + 2, STEP_LEAD_IN);
+}
+
+/* Blocks begin where the key passes a round number. Each brings the next steps that are nearly as slow as the slowest.
+ */
 static void keep_blocks(uint8_t *roles, const Candidates *all, const Indices *steady, Time median)
 {
     const Candidate *steps = all->items, *slowest = &steps[steady->items[0]];
@@ -154,22 +158,21 @@ static void keep_blocks(uint8_t *roles, const Candidates *all, const Indices *st
     int64_t first = steps[steady->items[0]].key, last = steps[*ARRAY_LAST(*steady)].key, stride = 1;
     while (stride < NEVER && last / stride - first / stride > MOST_BLOCKS)
         stride *= 2;
-    size_t blocks = 0, wanted_slow = 1;
+    size_t blocks = 0, wanted_slow = 0;
     for (size_t i = 1; i < steady->count; i++) {
         size_t step = steady->items[i];
         if (blocks < MOST_BLOCKS && steps[step].key / stride != steps[steady->items[i - 1]].key / stride) {
-            for (size_t each = step; each < step + BLOCK_STEPS && each < all->count; each++)
-                keep_timed(roles, all, each, is_slow(&steps[each], median) ? STEP_RARE : STEP_TYPICAL);
-            wanted_slow = ++blocks < MOST_BLOCKS;
+            keep_timed(roles, all, step, BLOCK_STEPS, median);
+            wanted_slow = ++blocks < MOST_BLOCKS ? SLOW_STEPS : wanted_slow;
         }
         if (wanted_slow && is_slow(&steps[step], median) &&
             4 * (steps[step].length - median) > slowest->length - median) {
-            keep_rare(roles, all, step);
-            wanted_slow = 0;
+            keep_rare(roles, all, step, median);
+            wanted_slow--;
         }
     }
     if (is_slow(slowest, median))
-        keep_rare(roles, all, (size_t)(slowest - steps));
+        keep_rare(roles, all, (size_t)(slowest - steps), median);
 }
 
 /* For each candidate, 1 + its role, or 0. The caller frees them. */
@@ -187,16 +190,16 @@ static uint8_t *give_roles(const Candidates *all, Sketch *sketch)
     sketch->median_step = median_of(&lengths);
     sketch->all_steps = (int64_t)all->count;
     sketch->steady_steps = (int64_t)steady.count;
-    sketch->is_whole = steady.count <= MOST_STEPS_WHOLE ||
-                       all->items[*ARRAY_LAST(steady)].call - all->items[steady.items[0]].call <= MOST_CALLS_WHOLE;
+    bool is_whole = steady.count <= MOST_STEPS_WHOLE ||
+                    all->items[*ARRAY_LAST(steady)].call - all->items[steady.items[0]].call <= MOST_CALLS_WHOLE;
     FOR_EACH (step, steady) {
         time_add(&sketch->mean_step, all->items[*step].length / (Time)steady.count);
         if (is_slow(&all->items[*step], sketch->median_step))
             time_add(&sketch->rare_excess, all->items[*step].length - sketch->median_step);
-        if (sketch->is_whole)
-            keep_timed(roles, all, *step, STEP_TYPICAL);
+        if (is_whole)
+            keep_timed(roles, all, *step, 1, sketch->median_step);
     }
-    if (!sketch->is_whole)
+    if (!is_whole)
         keep_blocks(roles, all, &steady, sketch->median_step);
     free(steady.items);
     return roles;

@@ -4,9 +4,11 @@
 
 #include <math.h>
 
-#define ALWAYS_LATE 0.04          /* of a step, in the median one: healthy GPUs of one kind differ by less */
-#define SOMETIMES_LATE 0.1        /* of a step, in any one */
-#define SIGMAS 6.0                /* of the noise: no step of a million strays so far by chance */
+#define ALWAYS_LATE 0.04   /* of a step, in the median one: healthy GPUs of one kind differ by less */
+#define SOMETIMES_LATE 0.1 /* of a step, in any one */
+#define SIGMAS 6.0         /* of the noise: no step of a million strays so far by chance */
+#define UNEVEN \
+    0.04 /* of a step: kernels whose time has a greater deviation get work of varying size, which is no noise */
 #define MORE_WORK 1.02            /* times the operations or threads, which do not vary by chance */
 #define OTHER_STEPS 1.5           /* times the job's mean step: the rank has cut the run differently */
 #define TURN (2500 * MICROSECOND) /* that a context has the GPU for */
@@ -212,7 +214,8 @@ Excess excess_find(const Web *web)
         double noise = SIGMAS * find_noise(web, side, &values), always, step = (double)web->median_step;
         Time *habits = find_habits(&excess, side, &values, &always);
         always = greater(always, greater(ALWAYS_LATE * step, 2 * noise / sqrt((double)web->across->steps.count + 3)));
-        Time sometimes = (Time)greater(1, greater(SOMETIMES_LATE * step, noise));
+        bool is_uneven = side == SIDE_GPU && noise > SIGMAS * UNEVEN * step;
+        Time sometimes = (Time)greater(1, greater(SOMETIMES_LATE * step, is_uneven ? 0 : noise));
         for (Index rank = 0; rank < web->ranks.count; rank++)
             weigh_suspect(
                 &excess,

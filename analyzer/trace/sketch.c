@@ -81,7 +81,6 @@ static void code_head(Coder *coder, Sketch *sketch)
     code_text(coder, &sketch->gpu);
     CODE(sketch->has_steps, 0, 1);
     CODE(sketch->opens_midway, 0, 1);
-    CODE(sketch->is_whole, 0, 1);
     CODE(sketch->all_steps, 0, INT32_MAX);
     CODE(sketch->steady_steps, 0, INT32_MAX);
     CODE_TIME(sketch->median_step);

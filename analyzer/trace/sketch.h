@@ -51,7 +51,7 @@ typedef enum {
     STEP_ANCHOR, /* only the end of a step that is left out. It keeps its recorded time */
     STEP_LEAD_IN,
     STEP_TYPICAL,
-    STEP_RARE, /* kept because it is slow */
+    STEP_RARE, /* slower than is usual */
     STEP_ROLES
 } StepRole;
 
@@ -89,7 +89,7 @@ typedef struct {
 
 typedef struct {
     Text identity, gpu;
-    bool has_steps, opens_midway, is_whole; /* the last: it has every steady step */
+    bool has_steps, opens_midway;
     int64_t all_steps, steady_steps;
     Time median_step, mean_step, rare_excess; /* the last: of all slow steps, beyond the median */
     Time slowed;                              /* compute in a step, by communication beside it */

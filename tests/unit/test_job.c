@@ -10,7 +10,7 @@ enum {
 /* Each step computes, and then joins one all-reduce that the slowest rank ends. */
 static Sketch sketch_of(Job *job, Index rank, Time own, Time slowest, Time skew)
 {
-    Sketch made = {.identity = 1, .has_steps = true, .is_whole = true, .all_steps = STEPS, .steady_steps = STEPS - 1, .median_step = slowest + MOVING, .mean_step = slowest + MOVING};
+    Sketch made = {.identity = 1, .has_steps = true, .all_steps = STEPS, .steady_steps = STEPS - 1, .median_step = slowest + MOVING, .mean_step = slowest + MOVING};
     made.lags.first = memory_new(STEPS + 1, sizeof(Index));
     ARRAY_ADD(made.channels, {.communicator = UINT64_MAX, .total = STEPS, .from = NONE, .to = NONE, .size = RANKS});
     for (Index step = 0; step < STEPS; step++) {
