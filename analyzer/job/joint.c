@@ -2,6 +2,10 @@
 
 #define BACK_TO_BACK 0.1 /* of the compute before a run of collectives: less between or beside them is nothing */
 
+enum {
+    STEPS_SPANNED = 64 /* by one lag, that are looked at: many only where an inner loop was taken for the step */
+};
+
 typedef enum {
     UNSEEN,
     OPEN,
@@ -43,18 +47,32 @@ static const SketchLag *lags_of(const Joint *joint, Index node, Index *count)
     return *count ? &lags->all.items[lags->first[own]] : NULL;
 }
 
+/* The share that is taken away of one kind of time, over the steps from a lag's source up to the node's own. */
+static double earlier_relief(const Joint *joint, const WebRank *rank, Index from, Index step, OwnKind kind)
+{
+    const Sketch *sketch = rank->sketch;
+    Index first = sketch->nodes.items[from].step;
+    first += first + 1 < step && from == sketch->steps.items[first].last_node;
+    double all = 0, taken = 0;
+    for (int64_t i = max_of(first, (int64_t)step - STEPS_SPANNED); i < step; i++) {
+        all += (double)sketch->steps.items[i].own[kind];
+        taken += (double)sketch->steps.items[i].own[kind] * joint->trial.relief[rank->first_step + i].of[kind];
+    }
+    return all > 0 ? taken / all : 0;
+}
+
 static Spur follow_lag(const Joint *joint, Index node, const SketchLag *lag, Time advance)
 {
-    const Web *web = joint->web;
-    Index from = web->ranks.items[web->nodes.items[node].rank].first_node + lag->from;
+    const WebRank *rank = &joint->web->ranks.items[joint->web->nodes.items[node].rank];
+    Index step = rank->sketch->nodes.items[node - rank->first_node].step;
     double relieved = 0;
-    if (joint->trial.relief) {
-        const Relief *relief = &joint->trial.relief[web_step_of(web, node)];
-        for (OwnKind kind = 0; kind < OWN_KINDS; kind++)
-            relieved += relief[0].of[kind] * lag->own[0][kind] +
-                        (web_sketch_node(web, node)->step ? relief[-1].of[kind] * lag->own[1][kind] : 0);
+    for (OwnKind kind = 0; joint->trial.relief && kind < OWN_KINDS; kind++) {
+        relieved += joint->trial.relief[rank->first_step + step].of[kind] * lag->own[0][kind];
+        if (lag->own[1][kind] > 0)
+            relieved += earlier_relief(joint, rank, lag->from, step, kind) * lag->own[1][kind];
     }
-    return (Spur){joint->nodes + from, max_of(min_of(0, lag->lag), lag->lag - (Time)relieved - advance)};
+    return (Spur){joint->nodes + rank->first_node + lag->from,
+                  max_of(min_of(0, lag->lag), lag->lag - (Time)relieved - advance)};
 }
 
 /* In a run that starts early, each collective follows the one before it, and what the first one followed. */

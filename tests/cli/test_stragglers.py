@@ -1,6 +1,7 @@
 """Who waits for whom in a job, why, and what the job would win. Each gain is held to the same job run with the cure."""
 
 import json
+import random
 import unittest
 
 from builder import ORIGIN, TraceTest, at
@@ -145,6 +146,18 @@ class Stragglers(JobTest):
     def test_a_different_rank_in_each_step(self):
         late = self.record(data_parallel(lambda rank, step: 4000 * (rank == step % 4)), steps=17)
         self.assertEqual((sorted(late), self.job["rotates"]), ([(i, "host_gap") for i in range(4)], True))
+        self.assert_balanced(data_parallel())
+
+    def test_work_whose_size_varies_on_each_rank_and_on_all_alike(self):
+        def size(*key):
+            return random.Random(str(key)).random()
+
+        self.assertEqual(self.record(data_parallel(slower=lambda _, step: size(step)), steps=24), [])
+        self.record(data_parallel(slower=size), size=8, steps=24)
+        self.assertTrue(self.job["rotates"])
+
+    def test_a_run_so_short_that_an_inner_loop_is_taken_for_the_step(self):
+        self.assertEqual(self.record(data_parallel(only({1}, 3000)), steps=3), [(1, "host_gap")])
         self.assert_balanced(data_parallel())
 
     def test_a_stall_of_all_ranks_at_once_is_a_finding_with_the_jobs_gain(self):
@@ -309,6 +322,12 @@ class Summaries(JobTest):
     def test_long_pipelines_and_meshes_choose_the_same_steps(self):
         for model in mesh, pipeline:
             self.assertEqual(self.record(model(only({0}, 6000)), steps=200), [(0, "host_gap")])
+            self.assert_balanced(model())
+
+    def test_one_stall_that_ranks_feel_in_different_steps_is_kept(self):
+        for model in mesh, pipeline:
+            step = model(lambda rank, i: 400_000 * ((rank, i) == (2, 133)))
+            self.assertEqual(self.record(step, steps=200), [(2, "host_gap")])
             self.assert_balanced(model())
 
     def test_reports_of_the_last_release_still_merge(self):

@@ -10,14 +10,20 @@ enum {
 /* Each step computes, and then joins one all-reduce that the slowest rank ends. */
 static Sketch sketch_of(Job *job, Index rank, Time own, Time slowest, Time skew)
 {
-    Sketch made = {.identity = 1, .has_steps = true, .all_steps = STEPS, .steady_steps = STEPS - 1, .median_step = slowest + MOVING, .mean_step = slowest + MOVING};
+    Sketch made = {.identity = 1,
+                   .has_steps = true,
+                   .all_steps = STEPS,
+                   .steady_steps = STEPS - 1,
+                   .median_step = slowest + MOVING,
+                   .mean_step = slowest + MOVING};
     made.lags.first = memory_new(STEPS + 1, sizeof(Index));
     ARRAY_ADD(made.channels, {.communicator = UINT64_MAX, .total = STEPS, .from = NONE, .to = NONE, .size = RANKS});
     for (Index step = 0; step < STEPS; step++) {
         Time begin = skew + step * made.median_step;
         ARRAY_ADD(made.nodes, {begin + own, begin + made.median_step, step, 0, false});
         ARRAY_ADD(made.calls, {step, 1 << 20, step, 0, CCT_COLLECTIVE_ALL_REDUCE});
-        ARRAY_ADD(made.steps, {step + 1, step, step, step ? STEP_TYPICAL : STEP_ANCHOR, {own}, 1, 1, {{NONE, 0}, {NONE, 0}}});
+        ARRAY_ADD(made.steps,
+                  {step + 1, step, step, step ? STEP_TYPICAL : STEP_ANCHOR, {own}, 1, 1, {{NONE, 0}, {NONE, 0}}});
         if (step)
             ARRAY_ADD(made.lags.all, {own, step - 1, {{(float)own}}});
         made.lags.first[step + 1] = (Index)made.lags.all.count;
