@@ -107,8 +107,6 @@ static bool sweep(Context *context, Sweep which, uint32_t blocks)
         nvidia.cuLaunchKernel(context->sweeps[which], blocks, 1, 1, WARP, 1, 1, 0, context->stream, parameters, NULL);
     if (!result && which != SWEEP_SEND)
         result = nvidia.cuStreamSynchronize(context->stream);
-    if (result)
-        DEBUG("sweep %d failed %d\n", which, result);
     return !result;
 }
 
@@ -176,8 +174,6 @@ static bool collect(Context *context, Flights *round)
             continue;
         bool is_complete = has_all_threads(flight, seen);
         LIST_EACH (kernel, flight->kernels) {
-            if (!is_complete)
-                DEBUG("incomplete %s %llu of %lu\n", kernel->name, seen->exited, kernel->threads);
             if (!is_complete)
                 kernel->footprint.hidden |= kernel->footprint.node ? CCT_HIDDEN_GRAPH : CCT_HIDDEN_UNPATCHED;
             if (!is_complete && kernel->footprint.node) /* these may be another node's */

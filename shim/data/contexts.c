@@ -133,8 +133,6 @@ void contexts_prepare(Context *context)
     nvidia.cuThreadExchangeStreamCaptureMode(&mode);
     CUresult result = make_table(context);
     nvidia.cuThreadExchangeStreamCaptureMode(&mode);
-    DEBUG("context %p whole %d table %llx result %d\n", (void *)context->handle, context->is_whole,
-          (unsigned long long)context->table, result);
     if (result)
         say("warning: kernels on device %d stay unknown: %s (CUDA error %d).", (int)context->device,
             result == CUDA_ERROR_OUT_OF_MEMORY ? "a data run needs 290 MB of its memory"

@@ -213,7 +213,7 @@ static void leave(const Form *form, Context *current, CUresult result)
     bool is_query = kind->kind == CCT_CALL_STREAM_QUERY || kind->kind == CCT_CALL_EVENT_QUERY;
     CUcontext named =
         kind->options & WATCH_CONTEXT_IS_GREEN ? NULL : (CUcontext)(uintptr_t)parameter(kind->context, sizeof(void *));
-    call.context = named && !result ? contexts_find(named) : current;
+    call.context = named && !result ? contexts_find(named) : current ? current : call.kernels_context;
     row[CCT_CALL_DURATION] = end > row[CCT_CALL_START] + least ? end - row[CCT_CALL_START] : least;
     row[CCT_CALL_THREAD] = log ? log->thread : own_thread_id();
     row[CCT_CALL_NAME] = row_text(call.name);

@@ -144,8 +144,6 @@ static bool add_step(Blueprint *blueprint, CUgraphNode node, size_t dependencies
         step.grid[0] = kernel.gridDimX, step.grid[1] = kernel.gridDimY, step.grid[2] = kernel.gridDimZ;
         step.arguments = arguments_read(kernel.func, kernel.sharedMemBytes, kernel.kernelParams, kernel.extra);
     }
-    DEBUG("step type %d func %p values %p extra %p known %d words %zu\n", step.type, (void *)kernel.func,
-          (void *)kernel.kernelParams, (void *)kernel.extra, step.arguments.are_known, step.arguments.words.count);
     blueprint->steps.items[blueprint->steps.count++] = step;
     return true;
 }
@@ -190,9 +188,6 @@ bool graph_shape_matches(const Blueprint *blueprint, const Call *call)
         nvidia.cuGraphNodeGetDependencies_v2(operation->node, NULL, NULL, &dependencies);
         is_same = type == step->type && dependencies == step->dependencies && operation->function == step->function &&
                   (!step->function || memcmp(step->grid, operation->row + CCT_KERNEL_GRID_X, sizeof step->grid) == 0);
-        if (!is_same)
-            DEBUG("mismatch %zu type %d %d deps %zu %zu func %p %p\n", i, type, step->type, dependencies,
-                  step->dependencies, (void *)operation->function, (void *)step->function);
     }
     return is_same;
 }

@@ -70,7 +70,6 @@ void map_layout_verify(uint64_t address)
             CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
         memcpy(words, &map, sizeof map);
         if (!is_made || words[0] != address || !map_layout_fits(words) || map_layout_extent(words) != extent) {
-            DEBUG("layout wrong type %u made %d %lx\n", type, is_made, words[1]);
             is_wrong = true;
         }
     }

@@ -46,6 +46,4 @@ void nvidia_learn_version(Sanitizer_SubscriberHandle subscriber)
     };
     nvidia.sees_fences = !nvidia.sanitizerEnableCallback(1, subscriber, SANITIZER_CB_DOMAIN_DRIVER_API, CALL_OF_13_5) &&
                          nvidia.sanitizerEnableCallback(1, subscriber, SANITIZER_CB_DOMAIN_DRIVER_API, NO_CALL);
-    DEBUG("sees %d %d\n", nvidia.sees_tensor_loads, nvidia.sees_fences);
-    nvidia.sees_fences |= getenv("FORCE_FENCES") != NULL; // TEMP
 }

@@ -64,7 +64,4 @@ bool nvidia_load(void);
 /* Sets what this Sanitizer sees. */
 void nvidia_learn_version(Sanitizer_SubscriberHandle subscriber);
 
-#include <stdio.h>                                                           // TEMP
-#include <stdlib.h>                                                          // TEMP
-#define DEBUG(...) (getenv("DATA_DEBUG") ? fprintf(stderr, __VA_ARGS__) : 0) // TEMP
 #endif

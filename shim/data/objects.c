@@ -71,7 +71,7 @@ void objects_add(uint64_t address, uint64_t size, CctObjectKind kind)
     size_t place = end_lives(lives, address, address + size);
     if (LIST_RESERVE(*lives, 1)) {
         memmove(lives->items + place + 1, lives->items + place, (lives->count++ - place) * sizeof(Life));
-        lives->items[place] = (Life){.object = {address, address + size, ++now, kind}, .died = UINT64_MAX};
+        lives->items[place] = (Life){.object = {address, address + size, ++now, kind, false}, .died = UINT64_MAX};
     }
     pthread_mutex_unlock(&lock);
 }

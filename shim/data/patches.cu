@@ -152,8 +152,8 @@ PATCH ccshim_on_tensor_load(Slot *origin, uint64_t, const unsigned long long *ma
 #pragma unroll 1
     for (int i = 0; i < SLOT_MAPS; i++) {
         unsigned long long holder = __ldcg(&slot->maps[i]);
-        if (!holder && !(holder = atomicCAS(&slot->maps[i], 0, use)))
-            slot->bases[i] = map[0];
+        if (!holder)
+            holder = atomicCAS(&slot->maps[i], 0, use);
         if (!holder || holder == use)
             return SANITIZER_PATCH_SUCCESS;
     }

@@ -113,10 +113,8 @@ void patching_switch(bool on)
         if (on ? !module->is_tried : module->is_patched)
             (void)LIST_ADD(due, *module);
     pthread_mutex_unlock(&lock);
-    uint64_t began = clock_now(); // TEMP
     LIST_EACH (module, due)
         change(module, on);
-    DEBUG("change_all %d: %zu modules %.1f ms\n", on, due.count, (double)(clock_now() - began) / 1e6);
     pthread_mutex_unlock(&turn);
     free(due.items);
 }

@@ -11,7 +11,7 @@ enum {
     TABLE_PAGES = 1 << 15, /* 256 MiB, for 64 GiB that are touched between two collections */
     BANK_SLOTS = 1 << 14,  /* kernels in flight. Those of graphs have the second bank */
     TABLE_SLOTS = 2 * BANK_SLOTS,
-    SLOT_MAPS = 14,      /* tensor maps that one kernel loads through */
+    SLOT_MAPS = 28,      /* tensor maps that one kernel loads through */
     MAP_HEAD_WORDS = 8,  /* the rest of a map's 128 bytes is unused, and cuBLAS leaves it out */
     STAGED_PAGES = 1024, /* that come back at a time */
     KEY_MODE_SHIFT = 64 - SPAN_BITS,
@@ -32,8 +32,7 @@ enum {
 typedef struct {
     unsigned long long exited; /* threads */
     uint32_t flags, unused[5];
-    unsigned long long maps[SLOT_MAPS];  /* each a map_use, or 0 */
-    unsigned long long bases[SLOT_MAPS]; /* of their tensors */
+    unsigned long long maps[SLOT_MAPS]; /* each a map_use, or 0 */
 } Slot;
 
 /* Lies at a multiple of the size of `slots`, so that a slot's address tells the table's. A key may have several pages.

@@ -139,37 +139,8 @@ static bool has_idle_pointer(Kernel *kernel)
     return has_one;
 }
 
-static void dump(Kernel *kernel, const Slot *seen) // TEMP
-{
-    if (!getenv("DATA_DEBUG") || !kernel->arguments.shared_bytes)
-        return;
-    const uint64_t *words = kernel->arguments.words.items;
-    size_t count = kernel->arguments.words.count;
-    flockfile(stderr);
-    fprintf(stderr, "K %lu %.200s known %d smem %lu flags %u words %zu\n", kernel->footprint.correlation, kernel->name,
-            kernel->arguments.are_known, kernel->arguments.shared_bytes, seen->flags, count);
-    for (int i = 0; i < SLOT_MAPS && seen->maps[i]; i++)
-        fprintf(stderr, " load %llx base %llx\n", seen->maps[i], seen->bases[i]);
-    for (size_t i = 0; i < count; i++) {
-        Object o = objects_find(words[i], kernel->footprint.moment);
-        if (!o.id)
-            continue;
-        unsigned long long hash = 0;
-        fprintf(stderr, " @%zx obj %lu kind %d +%lx of %lx touched %d ext %lx:", 8 * i, o.id, o.kind,
-                words[i] - o.address, o.end - o.address, footprint_touches(&kernel->footprint, o.address, o.end),
-                i + 8 <= count ? map_layout_extent(words + i) : 0);
-        for (size_t j = i; j < i + 8 && j < count; j++) {
-            fprintf(stderr, " %lx", words[j]);
-            hash = map_mix(hash, words[j]);
-        }
-        fprintf(stderr, " use %llx\n", map_use(hash, 0));
-    }
-    funlockfile(stderr);
-} // END TEMP
-
 void tensor_maps_suppose(Kernel *kernel, const Slot *seen)
 {
-    dump(kernel, seen); // TEMP
     const Arguments *arguments = &kernel->arguments;
     bool has_stored = has_awaited_a_store(seen), may_have_shared = arguments->shared_bytes || !arguments->are_known;
     bool may_use_tma =

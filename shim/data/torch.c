@@ -2,7 +2,6 @@
 #include "capture/unwind.h"
 #include "core/base.h"
 #include "core/phase.h"
-#include "data/nvidia.h" // TEMP
 #include "data/objects.h"
 
 #include <dlfcn.h>
@@ -45,7 +44,6 @@ static void find_workspace_makers(void)
             maker_starts[i] = (uintptr_t)function;
             maker_sizes[i] = symbol->st_size;
         }
-        DEBUG("maker %zu %p %lu\n", i, function, (unsigned long)maker_sizes[i]);
     }
     has_looked = true;
 }
