@@ -28,6 +28,9 @@ for path in [*FIXTURES.glob(PATTERNS.get(reader, "none")), *(Path(__file__).pare
         (folder / path.name).write_bytes(content)
 if reader == "cctrace":
     (folder / "whole").write_bytes((FIXTURES / "samples/event_wait.cctrace").read_bytes())
+    hung = cctrace.read(FIXTURES / "jobs/hang_graph_2_skip_0_killed/rank1.cctrace")
+    brief = {"call": hung["call"][-40:], "stack": [], "caller": [], "sample": [], "overhead": [], "stream": []}
+    (folder / "hung").write_bytes(cctrace.encode_content({**hung, **brief}, 0))
     stepped = cctrace.read(FIXTURES / "samples/event_wait.cctrace")
     start = stepped["call"][0]["start"]
     readings = [{"time": start, "monotonic_time": 1}, {"time": start + 10**9, "monotonic_time": 10**6}]

@@ -594,6 +594,14 @@ static void warn_of_gaps(const Reader *reader, const ChunkCounts *counts)
     trace->lost_records += reader->lost_records + reader->lost_range_ends;
 }
 
+static Time last_sign_of_life(const Reader *reader)
+{
+    Time last = max_of(reader->last_time, reader->chunk_time);
+    FOR_EACH (sample, reader->sites.samples)
+        last = max_of(last, sample->end);
+    return last;
+}
+
 static bool was_read_before(const Reader *reader)
 {
     const Process *mine = process_of(reader);
@@ -618,7 +626,7 @@ static char *read_recording(Trace *trace, const char *path, Source *source)
         unseen_warn(&reader.unseen, trace, reader.process);
         clock_steps_report(&reader.clock, trace, process_of(&reader));
         process_of(&reader)->last_word = reader.finished && !reader.gave_up ? 0 : reader.last_time;
-        process_of(&reader)->end = max_of(reader.last_time, reader.chunk_time);
+        process_of(&reader)->end = last_sign_of_life(&reader);
         complete_clones(&reader);
         ranges_pair(trace, &reader.range_ends, reader.last_time);
         sites_resolve(trace, &reader.sites, (Interval){process_of(&reader)->start, reader.last_time});
