@@ -115,7 +115,9 @@ static void encode_earlier_range(const uint64_t *opening, const uint64_t *closin
 
 static void encode_range(unsigned table, const uint64_t *row, unsigned width)
 {
-    (void)table, (void)width;
+    (void)width;
+    if (table != CCT_RANGE) /* NCCL's ranges also log its communicators and calls, which only a timed run needs */
+        return;
     open_ranges_note(row, encode_earlier_range);
     if (period_opening(row[CCT_RANGE_TIME]))
         encoder_add(encoder, CCT_RANGE, row);

@@ -96,7 +96,7 @@ int main(int, char **argv)
         many(nullptr, 10);
     } else if (name == "fault") {
         many(one, 10);
-        CHECK(cudaDeviceSynchronize());
+        CHECK(cudaProfilerStop()); // which collects: nothing can be fetched after a fault
         fill<<<1, 1, 0, one>>>(nullptr, 1, 1);
         return printf("result %d\n", cudaDeviceSynchronize()) < 0;
     } else if (name == "speed") {
