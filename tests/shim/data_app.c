@@ -3,8 +3,10 @@
 
 #include "data/table.h"
 
+#include <ccshim/nccl.h>
 #include <cupti.h>
 #include <dlfcn.h>
+#include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -176,6 +178,23 @@ static bool manage(const char *word, const uint64_t *n)
     return true;
 }
 
+/* A launch within the range and payload that NCCL gives its call. */
+static void all_reduce(void)
+{
+    enum {
+        SCHEMA = CCT_NCCL_FIRST_SCHEMA + 5
+    };
+    const uint64_t data[3] = {7, 64};
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("NCCL");
+    nvtxDomainRangePushEx(
+        domain, &(nvtxEventAttributes_t){.payloadType = (int32_t)0xDFBD0009,
+                                         .payload.ullValue = (uintptr_t) & (CctNvtxPayload){SCHEMA, sizeof data, data},
+                                         .messageType = NVTX_MESSAGE_TYPE_ASCII,
+                                         .message.ascii = "ncclAllReduce"});
+    launch(&next);
+    nvtxDomainRangePop(domain);
+}
+
 static void act(const char *word, uint64_t *n)
 {
     if (describe(word, n) || issue_kernels(word, n) || transfer(word, n) || manage(word, n))
@@ -184,6 +203,8 @@ static void act(const char *word, uint64_t *n)
         stand_in_enter("cuGraphLaunch", &(cuGraphLaunch_params){GRAPH, stream});
         stand_in_launch_nodes(GRAPH);
         stand_in_leave("cuGraphLaunch", &(cuGraphLaunch_params){GRAPH, stream});
+    } else if (IS("all_reduce")) {
+        all_reduce();
     } else if (IS("release")) {
         stand_in_release();
     } else if (IS("count")) {

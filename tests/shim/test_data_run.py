@@ -83,6 +83,10 @@ class DataRuns(ShimTest):
     def test_launches_from_several_threads_and_a_fork_beside_busy_threads(self):
         self.assertEqual(self.record(f"r={A},32 threads=500 fork"), [[("r", "seen", A, 32)]] * 2000)
 
+    def test_a_call_of_nccl_leaves_its_range_and_nothing_else(self):
+        self.assertEqual(self.record("all_reduce"), [[]])
+        self.assertEqual([row["name"] for row in self.trace["range"]], ["ncclAllReduce", ""])
+
     def test_sets_count_in_elements(self):
         self.assertEqual(self.record(f"set_words={A},4,3,64"), [[("w", "call", A, 16, 3, 64)]])
 
