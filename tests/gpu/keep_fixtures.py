@@ -28,6 +28,8 @@ NSIGHT_TABLES = (
     "PROFILER_OVERHEAD",
 )
 METRICS_MARGIN_NS = 10**6  # around each kernel; the other samples are of an idle GPU
+RACES = {"torch_races": "torch", "torch_races.fixed": "torch.fixed", "graph_race": "planted/graph"}
+RACES |= {name: f"planted/{name}" for name in ("early_free", "early_free.fixed", "no_poll.fixed")}
 WORKLOADS = ["training", "libraries", "thrust"]
 
 
@@ -118,6 +120,12 @@ def main(folder):
             keep(trace, FIXTURES / "stalls" / trace.name)
         for table in folder.glob("stalls/*.tsv"):
             score.write_table(FIXTURES / "stalls" / table.name, score.read_table(table))
+    for name in ("towers", "experts", "graph"):
+        for trace in folder.glob(f"schedules/{name}.*/*.[cd]*"):
+            keep(trace, FIXTURES / "data" / f"{name}{trace.suffix}")
+    for name, run in RACES.items():
+        for trace in folder.glob(f"races/{run}/*.data"):
+            keep(trace, FIXTURES / "data" / f"{name}.data")
     for trace in folder.glob("uses/*/*.cctrace"):
         keep(trace, FIXTURES / "uses" / f"{trace.parent.name}.cctrace")
     for table in folder.glob("*/cases.tsv"):
