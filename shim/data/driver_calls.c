@@ -13,6 +13,7 @@
 #include "data/patching.h"
 #include "data/period.h"
 #include "data/side_effects.h"
+#include "data/tensor_maps.h"
 #include "data/transfers.h"
 
 #include <pthread.h>
@@ -164,6 +165,7 @@ static void add_operations(bool has_run)
         operation->row[CCT_WORK_GRAPH] = work->footprint.node >> 32;
         operation->row[CCT_WORK_GRAPH_NODE] = work->footprint.node;
         journal_add(operation->table, operation->row);
+        work->follows_loose_maps = tensor_maps_are_loose();
         if (operation->table == CCT_TRANSFER) {
             transfers_finish(&call, operation);
         } else if (work->slot == NO_SLOT || !LIST_ADD(followed, *work)) {

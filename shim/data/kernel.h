@@ -23,6 +23,7 @@ typedef struct {
     uint64_t threads;
     uint32_t slot;
     bool has_plain_write;
+    bool follows_loose_maps; /* see tensor_maps_are_loose */
     Arguments arguments;
 } Kernel;
 

@@ -14,7 +14,12 @@ enum {
 
 #define MAX_SUPPOSED_BYTES (1ULL << 40) /* more than any GPU has */
 
-static _Atomic bool has_loose_maps; /* in memory that any kernel can reach */
+static _Atomic bool has_loose_maps;
+
+bool tensor_maps_are_loose(void)
+{
+    return has_loose_maps;
+}
 
 void tensor_maps_on_encode(const void *map)
 {
@@ -148,7 +153,7 @@ void tensor_maps_suppose(Kernel *kernel, const Slot *seen)
     if (!context_has_tma(kernel->context) || !may_use_tma)
         return;
     Survey survey = suppose_maps(kernel, seen);
-    bool may_have_other_map = has_idle_pointer(kernel) || has_loose_maps;
+    bool may_have_other_map = has_idle_pointer(kernel) || kernel->follows_loose_maps;
     /* With a plain write it can have made one. */
     may_have_other_map |=
         has_stored && (kernel->has_plain_write || !(survey.maps || seen->flags & SLOT_STORED_IN_BULK));

@@ -145,6 +145,10 @@ class DataRuns(ShimTest):
             with self.subTest(steps):
                 self.assertEqual(self.record(f"{steps} launch")[-1], "tensor_map")
 
+    def test_a_map_that_is_uploaded_later_is_not_held_against_a_kernel(self):
+        found = self.record(f"map={A},640 store hold launch fill_with_map={B},640 upload={C},128 release")
+        self.assertEqual(found[0], [("w", "supposed", A, 640)])
+
     def test_maps_of_another_layout_are_not_read(self):
         self.assertEqual(
             self.record(f"map={A},640 store launch launch", STAND_IN_FAILS="cuTensorMapEncodeTiled"), ["tensor_map", []]
