@@ -51,12 +51,12 @@ def record(folder):
 
     steps = "+".join([*(f"{step}.schemas" for step in STEPS), *RANKS]), "+".join(f"{step}.plain" for step in STEPS)
     jobs = [partial(Run(folder / "torch").execute, [*DATA_RUN, "--", sys.executable, TORCH_STEPS, ".", *steps], False)]
+    for name in WAITS:
+        jobs += both(name, [PROGRAMS / "waits", name], *(["--profiler-api"] if name == "window" else []))
     for group in GROUPS:
         jobs += both(group, [PROGRAMS / "cases", group])
     for seed, form in RANDOM:
         jobs += both(f"random{seed}", [PROGRAMS / "accesses", form], "--profiler-api", stdin=random_program(seed)[0])
-    for name in WAITS:
-        jobs += both(name, [PROGRAMS / "waits", name], *(["--profiler-api"] if name == "window" else []))
     with ThreadPoolExecutor(AT_ONCE) as pool:
         list(pool.map(lambda job: job(), jobs))
 
