@@ -19,6 +19,7 @@ enum {
 static struct {
     char command[MAX_COMMAND];
     int driver_version;
+    uint32_t cupti_version;
     const char *framework;
 } known;
 
@@ -96,6 +97,7 @@ void process_prepare(void)
 {
     read_command(known.command, sizeof known.command);
     known.driver_version = libraries_driver_version();
+    known.cupti_version = cupti.version;
     known.framework = framework();
 }
 
@@ -110,7 +112,7 @@ void process_encode(Encoder *encoder, uint64_t start)
         [CCT_PROCESS_COMMAND] = row_text(known.command),
         [CCT_PROCESS_RANK] = row_text(process_rank()),
         [CCT_PROCESS_SHIM_VERSION] = row_text(CCSHIM_VERSION),
-        [CCT_PROCESS_CUPTI_VERSION] = cupti.version,
+        [CCT_PROCESS_CUPTI_VERSION] = known.cupti_version,
         [CCT_PROCESS_DRIVER_VERSION] = (uint64_t)known.driver_version,
         [CCT_PROCESS_FRAMEWORK] = row_text(known.framework),
     };
