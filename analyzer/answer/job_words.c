@@ -1,11 +1,13 @@
 #include "answer/job_words.h"
 
 #include "findings/finding.h"
+#include "job/quantile.h"
 #include "measure/host_profile.h"
 
 #include <ctype.h>
 #include <stdio.h>
 
+#define LOPSIDED 0.1   /* of a step: ranks with equal work differ by less in their waiting */
 #define EVERY_STEP 0.9 /* of the steps */
 enum {
     RANKS_NAMED = 4, /* in a sentence */
@@ -184,6 +186,36 @@ static void add_late_ranks(Words *words, const Job *job)
     free(places.items);
 }
 
+/* Ranks that wait far less than the others join last, though their own time does not show why. Turns on a GPU do that.
+ */
+static void add_no_straggler(Words *words, const Job *job)
+{
+    const Across *across = &job->across;
+    Values waits = {0};
+    for (size_t i = 0; i < job->ranks.count; i++)
+        if (across->ranks[i].is_matched)
+            ARRAY_ADD(waits, -across->ranks[i].waiting);
+    bool has_all = waits.count == job->ranks.count;
+    Time usual = -values_take_median(&waits);
+    Indices last = {0};
+    for (Index i = 0; !across->takes_turns && i < job->ranks.count; i++)
+        if (across->ranks[i].is_matched && 2 * across->ranks[i].waiting < usual &&
+            share_of(usual - across->ranks[i].waiting, across->step) >= LOPSIDED)
+            ARRAY_ADD(last, i);
+    if (last.count) {
+        words_sentence(words, "The others wait for ");
+        add_ranks(words, job, &last);
+        words_add(words, ", and the traces do not show why.%s", across->has_steps ? "" : " Record more steps.");
+    } else {
+        words_sentence(words, "No %s holds the others up.",
+                       !has_all                ? "matched rank"
+                       : across->missing.count ? "rank here"
+                                               : "rank");
+    }
+    free(waits.items);
+    free(last.items);
+}
+
 char *job_words_headline(const Job *job)
 {
     const Across *across = &job->across;
@@ -197,16 +229,10 @@ char *job_words_headline(const Job *job)
               share_of(across->replayed_step - across->untraced_step, across->replayed_step) >= WORTH_A_WORD
                   ? " without tracing"
                   : "");
-    bool has_unmatched = false;
-    for (size_t i = 0; i < job->ranks.count; i++)
-        has_unmatched |= !across->ranks[i].is_matched;
     if (across->late.count)
         add_late_ranks(&words, job);
     else
-        words_sentence(&words, "No %s holds the others up.",
-                       has_unmatched           ? "matched rank"
-                       : across->missing.count ? "rank here"
-                                               : "rank");
+        add_no_straggler(&words, job);
     return words_take(&words);
 }
 

@@ -98,6 +98,7 @@ class Stragglers(JobTest):
         for step in data_parallel(), data_parallel(stall=lambda *_: 3000), mesh(), pipeline():
             self.assertEqual(self.record(step, skews=(0, 7000)), [])
             self.assertEqual((self.job["matched"], self.answer["straggler"]), (True, None))
+            self.assertIn("No rank holds the others up", self.answer["headline"])
             self.assertAlmostEqual(self.job["replayed_step_ns"] / 1000 / self.step, 1, delta=0.01)
 
     def test_each_reason_is_told_from_the_others(self):
@@ -159,6 +160,15 @@ class Stragglers(JobTest):
     def test_a_run_so_short_that_an_inner_loop_is_taken_for_the_step(self):
         self.assertEqual(self.record(data_parallel(only({1}, 3000)), steps=3), [(1, "host_gap")])
         self.assert_balanced(data_parallel())
+
+    def test_a_wait_that_own_time_does_not_explain_is_said_to_be_unexplained(self):
+        def step(rank, _):
+            rank.compute("layer", 3000)
+            rank.free[COMPUTE] += 2000 * (rank.number == 1)  # its next kernel starts late, for no reason on record
+            yield from rank.meet("all_reduce", MEGABYTE)
+
+        self.assertEqual(self.record(step), [])
+        self.assertIn("wait for rank 1, and the traces do not show why", self.answer["headline"])
 
     def test_a_stall_of_all_ranks_at_once_is_a_finding_with_the_jobs_gain(self):
         self.assertEqual(self.record(data_parallel(lambda _, step: 9000 * (step % 3 == 2)), steps=19), [])
