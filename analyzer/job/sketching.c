@@ -92,7 +92,9 @@ static void add_cures(Sketcher *sketcher, const Trace *trace, const Findings *fi
     }
     int64_t left = min_of(MOST_CURES, LEAST_CURES + OPS_REPLAYED / (int64_t)sketcher->model->trace->ops.count);
     FOR_EACH (finding, *findings) {
-        if (!left || finding->is_warm_up || !finding->is_priced || finding->gpu != sketcher->model->sample->gpu)
+        /* A wait that returns at once is only the second half of another finding's cure. */
+        if (!left || finding->is_warm_up || finding->is_latent || !finding->is_priced ||
+            finding->gpu != sketcher->model->sample->gpu)
             continue;
         Text name = strings_take(strings, own_cure_name(trace, finding));
         if (sketch_find_cure(&sketcher->sketch, name))

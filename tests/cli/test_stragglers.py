@@ -418,6 +418,10 @@ class JobPredictions(JobTest):
 
 @unittest.skipUnless(SHARED.is_dir(), "../shared is not there")
 class SharedJobs(unittest.TestCase):
+    def test_a_latent_wait_has_no_gain_of_its_own(self):
+        findings = json_of("report", SHARED / "workloads/ddp.slow")["findings"]
+        self.assertEqual({each["job_gain_share"] for each in findings if "returns at once" in each["title"]}, {None})
+
     def test_each_gets_its_late_ranks_and_gain(self):
         cases = {
             "workloads/ddp.slow": ([1], 0.61),
