@@ -11,7 +11,9 @@
 #define NEAR 0.1          /* of the larger: ranks that do the same work differ by less */
 
 enum {
-    MOST_REPLAYED = 12 /* cures: more than a verbose report is read for */
+    MOST_REPLAYED = 12,      /* cures: more than a verbose report is read for */
+    LEAST_REPLAYED = 3,      /* as many as a short one shows */
+    NODES_REPLAYED = 8000000 /* for the others, in all: a second or two */
 };
 
 static int compare_ranks(const void *left, const void *right, void *job)
@@ -168,13 +170,13 @@ static void drop_launchers(Job *job)
 
 static void price_findings(Job *job, const Together *together)
 {
-    size_t replayed = 0;
+    int64_t left = min_of(MOST_REPLAYED, LEAST_REPLAYED + NODES_REPLAYED / (int64_t)together->web.nodes.count);
     FOR_EACH (finding, job->findings) {
         Text cure = strings_take(
             &job->strings, sketch_cure_name(job_text(job, finding->key), job_text(job, finding->file), finding->line));
         FOR_EACH (late, job->across.late)
             finding->is_stragglers_own |= late->cure == cure;
-        if (!together_count_cured(together, cure) || replayed++ >= MOST_REPLAYED)
+        if (!together_count_cured(together, cure) || left-- <= 0)
             continue;
         double share = together_gain(together, (Trial){.cure = cure});
         finding->cure = cure;
