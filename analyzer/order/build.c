@@ -11,6 +11,20 @@ static EventState *event_of(Builder *builder, const Call *call)
     return builder_event(builder, call_process(builder->trace, call), call_object(builder->trace, call));
 }
 
+/* A graph that was launched before the recording began runs on streams of the driver's, which only suggest its edges.
+ */
+static void doubt_stream_edges(Builder *builder, Index index)
+{
+    Graph *graph = builder->graph;
+    for (size_t i = graph->nodes.items[index].first_edge; i < graph->edges.count; i++) {
+        Edge *edge = &graph->edges.items[i];
+        edge->is_inferred = true;
+        if (edge->kind == EDGE_STREAM && edge->from < graph->op_count &&
+            trace_op(builder->trace, edge->from)->correlation == trace_op(builder->trace, index)->correlation)
+            edge->kind = EDGE_GRAPH;
+    }
+}
+
 static void add_op(Builder *builder, Index index)
 {
     const Op *op = &builder->trace->ops.items[index];
@@ -19,6 +33,8 @@ static void add_op(Builder *builder, Index index)
     if (op_is_migration(builder->trace, op)) /* the driver's answer to a fault, in no stream */
         return;
     builder_append(builder, op->stream);
+    if (op->node && !call)
+        doubt_stream_edges(builder, index);
     builder_follow_blind_wait(builder, op->stream, index);
     if (call && call->flags & CCT_FLAG_LAUNCH_EVENT)
         event_of(builder, call)->node = index;

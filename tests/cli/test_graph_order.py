@@ -31,6 +31,16 @@ def loop(trace, start, turns, **more):
     return start + 120 * turns - 7
 
 
+class LaunchedBeforeTheRecording(TraceTest):
+    def test_the_drivers_stream_is_not_taken_for_the_programs(self):
+        self.trace.stream(STREAM)
+        node(self.trace, "root", 1, 10, 500)
+        node(self.trace, "branch", 2, 501, 1000)
+        self.trace.kernel("later", STREAM, 2000, 2002, 2100)
+        row = self.report()["kernels"][1]
+        self.assertEqual((row["cause"], row["blocker"], row["confidence"]), ("graph_edge", "root", "inferred"))
+
+
 class Loops(TraceTest):
     def setUp(self):
         super().setUp()

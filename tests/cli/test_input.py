@@ -81,7 +81,7 @@ class Partial(TraceTest):
 
     def test_a_later_writers_header_records_and_columns_are_skipped(self):
         header = cctrace.MAGIC + struct.pack("<5I", 1, 28, 0, 0, 99)
-        wider_end = cctrace.varint(cctrace.TABLES.index("end")) + cctrace.prefixed(b"\x01\x01\x05\x01\x07")
+        wider_end = cctrace.varint(cctrace.TABLES.index("end")) + cctrace.prefixed(b"\x01\x01\x05\x01\x00\x01\x07")
         more = cctrace.frame_chunk(cctrace.varint(200) + cctrace.prefixed(b"new") + wider_end)
         self.path.write_bytes(header + self.data[cctrace.HEADER_SIZE : self.spans[-1][0]] + more)
         self.assertEqual((report(self.path)["complete"], len(report(self.path)["kernels"])), (True, 3))

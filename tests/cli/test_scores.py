@@ -31,4 +31,4 @@ class Scores(unittest.TestCase):
 
     @needs_shared
     def test_the_shared_workloads(self):
-        self.assert_misses(SHARED / "workloads", {"ddp"})
+        self.assert_misses(SHARED / "workloads", set())

@@ -117,9 +117,11 @@ class WhenItLooks(SamplingTest):
         self.assertEqual([row for row in samples.rows if row["state"] == "sleep"], [])
 
     def test_only_in_windows(self):
-        steps = "start launch sleeps open_window reads launch close_window sleeps"
-        samples = self.record(steps, CCSHIM_PROFILER_API="1")
-        self.assertEqual({row["state"] for row in samples.rows} & {"io", "sleep"}, {"io"})
+        steps = "start launch sleeps open_window {}reads launch close_window sleeps"
+        # While CUPTI rests, the shim does not learn which threads launch.
+        for launch, variables in (("launch ", {}), ("", {"CCSHIM_STANDBY": "0"})):
+            samples = self.record(steps.format(launch), CCSHIM_PROFILER_API="1", **variables)
+            self.assertEqual({row["state"] for row in samples.rows} & {"io", "sleep"}, {"io"})
 
     def test_up_to_the_exit(self):
         self.assertEqual(commonest(self.record("start launch sleeps").rows, lambda row: row["state"]), "sleep")
