@@ -22,8 +22,7 @@ char *use_words_phrase(const Trace *trace, Index op)
     Unit unit = use_busiest(use);
     const char *source = use_source(use);
     if (bound == BOUND_SIZE)
-        return memory_printf("%s (SMs %s, %s)", bound_phrase(bound), units_percent(use->shares[USE_SMS]).text,
-                             source);
+        return memory_printf("%s (SMs %s, %s)", bound_phrase(bound), units_percent(use->shares[USE_SMS]).text, source);
     if (use_share(use, unit) < 0)
         return memory_printf("not known: counters are missing");
     return memory_printf("%s (%s%s %s, %s)", bound ? bound_phrase(bound) : "bound not known",

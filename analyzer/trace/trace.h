@@ -7,8 +7,8 @@
 #include "base/units.h"
 #include "gpu/fit.h"
 #include "gpu/use.h"
-#include "trace/collectives.h"
 #include "trace/accesses.h"
+#include "trace/collectives.h"
 #include "trace/timing.h"
 #include "trace/tracer.h"
 
@@ -19,8 +19,8 @@ typedef struct {
     Text path, name, host, framework;
     Text connections; /* CUDA_DEVICE_MAX_CONNECTIONS, where set */
     uint32_t pid;
-    Index rank; /* or NONE */
-    Time start, end; /* of our own recording; else 0 */
+    Index rank;           /* or NONE */
+    Time start, end;      /* of our own recording; else 0 */
     uint64_t fingerprint; /* of another tool's trace: equal for two copies of it. Else 0 */
     Time last_word;       /* when a recording that has no trailer was last written, else 0 */
     bool launch_blocking, uses_graphs, uses_managed_memory;

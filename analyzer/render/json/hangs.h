@@ -2,8 +2,8 @@
 #ifndef RENDER_JSON_HANGS_H
 #define RENDER_JSON_HANGS_H
 
-#include "trace/hang.h"
 #include "render/json/values.h"
+#include "trace/hang.h"
 
 /* Adds the member "standing" to each object of `ranks` whose process has made collectives. */
 void render_standings_json(cJSON *ranks, const Standings *standings);

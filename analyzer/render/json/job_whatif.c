@@ -15,7 +15,8 @@ static void add_prediction(cJSON *object, const JobWhatIf *result, const JobPred
     tree_add_integer(object, "untraced_ns", (Time)steady);
     tree_add_integer(object, "predicted_untraced_ns", after);
     tree_add_integer(object, "predicted_untraced_low_ns", (Time)((double)after * greater(0, 1 - prediction->doubt)));
-    tree_add_integer(object, "predicted_untraced_high_ns", (Time)lesser((double)after * (1 + prediction->doubt), (double)NEVER));
+    tree_add_integer(object, "predicted_untraced_high_ns",
+                     (Time)lesser((double)after * (1 + prediction->doubt), (double)NEVER));
     cJSON_AddNumberToObject(object, "predicted_gain_share", prediction->gain_share);
     cJSON_AddBoolToObject(object, "adds_overlap", result->adds_overlap);
     cJSON_AddBoolToObject(object, "uses_counters", result->uses_counters);
