@@ -186,6 +186,23 @@ static void add_late_ranks(Words *words, const Job *job)
     free(places.items);
 }
 
+/* Ranks that are matched a step apart seem not to wait, and their clocks take up the difference. */
+static bool has_split_clock(const Job *job)
+{
+    const Across *across = &job->across;
+    Map firsts = {0};
+    bool is_split = false;
+    for (Index i = 0; across->is_inferred && i < job->ranks.count; i++) {
+        if (!across->ranks[i].is_matched || !job->ranks.items[i].host)
+            continue;
+        Index *first = map_slot(&firsts, KEY(job->ranks.items[i].host));
+        *first = *first == NONE ? i : *first;
+        is_split |= 2 * llabs(across->ranks[i].clock_offset - across->ranks[*first].clock_offset) > across->step;
+    }
+    map_free(&firsts);
+    return is_split;
+}
+
 /* Ranks that wait far less than the others join last, though their own time does not show why. Turns on a GPU do that.
  */
 static void add_no_straggler(Words *words, const Job *job)
@@ -200,12 +217,20 @@ static void add_no_straggler(Words *words, const Job *job)
     Indices last = {0};
     for (Index i = 0; !across->takes_turns && i < job->ranks.count; i++)
         if (across->ranks[i].is_matched && 2 * across->ranks[i].waiting < usual &&
+            share_of(across->ranks[i].waiting, across->step) < LOPSIDED &&
             share_of(usual - across->ranks[i].waiting, across->step) >= LOPSIDED)
             ARRAY_ADD(last, i);
     if (last.count) {
         words_sentence(words, "The others wait for ");
         add_ranks(words, job, &last);
         words_add(words, ", and the traces do not show why.%s", across->has_steps ? "" : " Record more steps.");
+    } else if (across->waiting_share >= LOPSIDED) {
+        words_sentence(words,
+                       "Ranks wait for the last one for %s of the time, and the traces do not show if one is to blame.%s",
+                       units_percent(across->waiting_share).text, across->has_steps ? "" : " Record more steps.");
+    } else if (has_split_clock(job)) {
+        words_sentence(words, "The collectives match only with clocks that differ within a host, so the traces do not "
+                              "show who waits for whom.");
     } else {
         words_sentence(words, "No %s holds the others up.",
                        !has_all                ? "matched rank"

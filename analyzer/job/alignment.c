@@ -12,6 +12,7 @@ enum {
     RARE = 5           /* one pair in this many may contradict the match */
 };
 #define MOST_DRIFT 1e-3 /* NTP slews by half of this at most */
+#define NEARBY 0.25     /* of a step, between the ends of a send and its receive: no other step's is as near */
 #define WAITED_FOR 0.1  /* of receives, at least, were waiting when their message came */
 
 typedef struct {
@@ -90,29 +91,6 @@ static int64_t shift_by_clock(const Member *member, const Member *known, const C
     return shift;
 }
 
-static int64_t find_shift(Pairs *pairs, const Member *member, const Member *known, const Clock *clock)
-{
-    const Sketch *a = member->rank->sketch, *b = known->rank->sketch;
-    bool began_alike = !a->opens_midway && !b->opens_midway;
-    int64_t guesses[] = {known->shift, shift_by_clock(member, known, clock)};
-    int64_t best = guesses[!began_alike || member->channel->total != known->channel->total];
-    double fit = misfit(pairs, member, known, best), to_beat = fit / BETTER;
-    int64_t in_step = max_of(1, (int64_t)(member->channel->total / (uint64_t)max_of(1, a->all_steps)));
-    bool is_settled = fit < INFINITY;
-    for (int64_t side = -1; side <= 1; side += 2)
-        is_settled &= BETTER * fit < misfit(pairs, member, known, best + side * in_step) &&
-                      BETTER * fit < misfit(pairs, member, known, best + side);
-    for (int64_t i = 0; !is_settled && i < 4L * SHIFTS_TRIED; i++) {
-        int64_t distance = (i / 2 + 1) / 2, shift = guesses[!(i % 2)] + (i / 2 % 2 ? distance : -distance);
-        fit = misfit(pairs, member, known, shift);
-        if (fit < to_beat) {
-            best = shift;
-            to_beat = fit / BETTER;
-        }
-    }
-    return best;
-}
-
 /* A send may end long before its receive has begun, but a receive that waits ends with it. */
 static Time offset_of(const Pair *pairs, size_t count, Values *values)
 {
@@ -150,6 +128,47 @@ static bool is_possible(const Pairs *pairs, const Clock *clock)
                       (starts_last && (is_mutual || pair->kind == CCT_COLLECTIVE_SEND));
     }
     return RARE * impossible <= pairs->count;
+}
+
+/* Whether the calls that a shift pairs are alike and run together, by a clock that was not fitted to them. */
+static bool meet_by_clock(Pairs *pairs, const Member *member, const Member *known, int64_t shift, const Clock *clock,
+                          Values *values)
+{
+    return misfit(pairs, member, known, shift) < INFINITY && is_possible(pairs, clock) &&
+           (kind_needs_all(pairs->items->kind) ||
+            (double)scatter_of(pairs, clock, values) < NEARBY * (double)member->rank->sketch->median_step);
+}
+
+static int64_t find_shift(Pairs *pairs, const Member *member, const Member *known, const Clock *of_host,
+                          Values *values)
+{
+    const Clock *clock = member->rank->has_clock ? &member->rank->clock : of_host ? of_host : &(Clock){0};
+    const Sketch *a = member->rank->sketch, *b = known->rank->sketch;
+    bool began_alike = !a->opens_midway && !b->opens_midway;
+    int64_t guesses[] = {known->shift, shift_by_clock(member, known, clock)};
+    /* Where two witnesses agree, rhythm has no say: ranks that are late by turns fit best a step apart. */
+    bool has_as_many = member->channel->total == known->channel->total;
+    if (has_as_many && meet_by_clock(pairs, member, known, guesses[0], clock, values))
+        return guesses[0];
+    if (of_host && member->rank->host == known->rank->host &&
+        meet_by_clock(pairs, member, known, guesses[1], clock, values))
+        return guesses[1];
+    int64_t best = guesses[!began_alike || !has_as_many];
+    double fit = misfit(pairs, member, known, best), to_beat = fit / BETTER;
+    int64_t in_step = max_of(1, (int64_t)(member->channel->total / (uint64_t)max_of(1, a->all_steps)));
+    bool is_settled = fit < INFINITY;
+    for (int64_t side = -1; side <= 1; side += 2)
+        is_settled &= BETTER * fit < misfit(pairs, member, known, best + side * in_step) &&
+                      BETTER * fit < misfit(pairs, member, known, best + side);
+    for (int64_t i = 0; !is_settled && i < 4L * SHIFTS_TRIED; i++) {
+        int64_t distance = (i / 2 + 1) / 2, shift = guesses[!(i % 2)] + (i / 2 % 2 ? distance : -distance);
+        fit = misfit(pairs, member, known, shift);
+        if (fit < to_beat) {
+            best = shift;
+            to_beat = fit / BETTER;
+        }
+    }
+    return best;
 }
 
 static Clock find_clock(const Pairs *pairs, const Clock *of_host, Values *values)
@@ -192,10 +211,7 @@ bool alignment_find(Member *member, const Member *known, const Clock *of_host)
     Pairs pairs = {0};
     Values values = {0};
     if (member->channel->is_inferred)
-        member->shift = find_shift(&pairs, member, known,
-                                   rank->has_clock ? &rank->clock
-                                   : of_host       ? of_host
-                                                   : &(Clock){0});
+        member->shift = find_shift(&pairs, member, known, of_host, &values);
     size_t unlike = find_pairs(&pairs, member, known, member->shift, 1), all = pairs.count;
     keep_mutual(&pairs);
     if (!pairs.count)

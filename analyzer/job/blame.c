@@ -4,9 +4,9 @@
 
 #define NOTABLE_GAIN 0.03 /* of a step: with less to win from balancing, no rank is named */
 #define RARE_GAIN 0.01    /* the same, if one stall is as long as a whole step */
-#define LONG_WAIT                                                                                                    \
-    0.1               /* of a step: a rank that is waited for so long is named, even if something else sets the pace \
-                       */
+/* A rank that is waited for so long is named, even if something else sets the pace. */
+#define LONG_WAIT 0.1   /* of a step, or of the others' time in collectives */
+#define PLAIN_WAIT 0.05 /* of a step, at least, in the second case: healthy GPUs of one kind differ by less */
 #define HOLDS_UP 0.25 /* of its excess, that the job loses by a rank once the others are cured */
 #define MINOR 0.15    /* of the worst rank's cost */
 enum {
@@ -201,6 +201,17 @@ static void name_culprits(const Excess *excess, const Culprits *culprits)
     free(firsts.items);
 }
 
+static bool is_long_waited_for(const Excess *excess, const Relief *relief)
+{
+    const Web *web = excess->web;
+    Time balanced = replay_with(web, relief, true), saved = replay_with(web, NULL, true) - balanced;
+    Time step = web->across->untraced_step;
+    /* Those are means over all ranks, and a lone suspect does not wait. */
+    Time by_others = saved + (excess->suspects.count == 1 ? saved / max_of(1, (int64_t)web->ranks.count - 1) : 0);
+    return share_of(saved, step) >= LONG_WAIT ||
+           (share_of(by_others, step) >= PLAIN_WAIT && share_of(by_others, balanced + by_others) > LONG_WAIT);
+}
+
 Relief *blame_find(const Web *web)
 {
     Relief *relief = memory_new(web->steps.count, sizeof *relief);
@@ -213,8 +224,7 @@ Relief *blame_find(const Web *web)
     double gain = worst ? greater(0, share_of(step - replay_with(web, relief, false), step)) : 0;
     web->across->gains[JOB_BALANCED] = gain;
     bool gains = gain >= (worst >= web->median_step ? RARE_GAIN : NOTABLE_GAIN);
-    if (gains ||
-        (worst && share_of(replay_with(web, NULL, true) - replay_with(web, relief, true), step) >= LONG_WAIT)) {
+    if (gains || (worst && is_long_waited_for(&excess, relief))) {
         Culprits culprits = try_suspects(&excess, relief, !gains);
         name_culprits(&excess, &culprits);
         free(culprits.items);

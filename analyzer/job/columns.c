@@ -27,6 +27,11 @@ static void add_up(Web *web, const WebRank *rank, bool *meets)
         const SketchNode *own = &rank->sketch->nodes.items[by_start[i]];
         const WebNode *node = &nodes[by_start[i]];
         add_kernel(&steps[own->step], node, own->hidden, covered);
+        if (node->awaited != NONE) {
+            Index last = web->part_nodes.items[web->across->meetings.items[node->awaited].last];
+            WebStep *theirs = &web->steps.items[web_step_of(web, last)];
+            theirs->waited_for = max_of(theirs->waited_for, node->joined - node->start);
+        }
         /* One that is mostly hidden covers only what is counted as compute. */
         covered = 2 * own->hidden < 1 ? max_of(covered, node->end) : covered;
         for (Index call = node->first_call; call < node[1].first_call; call++)

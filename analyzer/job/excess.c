@@ -170,12 +170,13 @@ static Time *find_habits(const Excess *excess, Side side, Values *values, double
     return habits;
 }
 
-/* A rank that holds others up waits less than they do. One that does not was held by a wait that the trace hides. */
+/* A rank that holds others up waits less than they do, or, where they take turns to wait, is waited for about as long
+ * as it is late. Any other was held by a wait that the trace hides. */
 static void weigh_suspect(Excess *excess, Suspect suspect)
 {
     const Web *web = excess->web;
     const WebRank *rank = &web->ranks.items[suspect.rank];
-    double cost = 0, waits_less = 0, with_more = 0;
+    double cost = 0, waits_less = 0, waited_for = 0, with_more = 0;
     for (Index i = 0; i < rank->sketch->steps.count; i++) {
         const WebStep *step = &web->steps.items[rank->first_step + i];
         Time more = step->column == NONE ? 0 : excess_in_step(excess, &suspect, i);
@@ -188,13 +189,15 @@ static void weigh_suspect(Excess *excess, Suspect suspect)
                                                usual[step->column + 1 < web->across->steps.count].most_waiting));
         cost += step->weight * (double)more;
         waits_less += step->weight * (double)(most_waiting - own.most_waiting);
+        waited_for += step->weight * (double)min_of(more, step->waited_for);
         with_more += does_more(&own, usual) ? step->weight * (double)more : 0;
         suspect.share += step->weight;
         suspect.worst = max_of(suspect.worst, more);
     }
     suspect.cost = (Time)cost;
     suspect.does_more = 2 * with_more > cost;
-    if (suspect.cost && 2 * waits_less >= suspect.share * ALWAYS_LATE * (double)web->median_step)
+    if (suspect.cost &&
+        (2 * waits_less >= suspect.share * ALWAYS_LATE * (double)web->median_step || 2 * waited_for >= cost))
         ARRAY_ADD(excess->suspects, suspect);
 }
 

@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
     Time length, waiting, moving;
     Time idle, hidden; /* the part of the waiting that no compute hides, and that of the moving that it does */
+    Time waited_for;   /* the longest that another rank waited for it, in one collective */
     double weight;     /* its share among the rank's steps; 0 if it does not count */
     Index column;      /* the job's step, or NONE */
     bool is_spoilt;    /* a rank that it meets has left that part of the run out */

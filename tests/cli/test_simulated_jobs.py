@@ -37,7 +37,7 @@ class SimulatedJobs(TraceTest):
             score = job_score.score(job, self.folder / str(job.seed), with_merge)
             self.assertIsNone(score.fault)
             self.assertLess(abs(score.gain_error or 0), 0.1)
-            self.assertLess(abs(score.replay_error), 0.05)
+            self.assertLess(abs(score.replay_error), 0.03)
 
     def test_each_fault_in_each_layout(self):
         cases = [(layout, planted) for layout in LAYOUTS for planted in FAULTS + HEALTHY]

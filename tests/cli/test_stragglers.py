@@ -95,10 +95,12 @@ class JobTest(TraceTest):
 
 class Stragglers(JobTest):
     def test_equal_ranks_have_no_straggler(self):
-        for step in data_parallel(), data_parallel(stall=lambda *_: 3000), mesh(), pipeline():
+        nobody, cannot_tell = "No rank holds the others up", "of the time, and the traces do not show if one is to blame"
+        even = data_parallel(), data_parallel(stall=lambda *_: 3000), mesh()
+        for step, headline in [(step, nobody) for step in even] + [(pipeline(), cannot_tell)]:  # its stages wait
             self.assertEqual(self.record(step, skews=(0, 7000)), [])
             self.assertEqual((self.job["matched"], self.answer["straggler"]), (True, None))
-            self.assertIn("No rank holds the others up", self.answer["headline"])
+            self.assertIn(headline, self.answer["headline"])
             self.assertAlmostEqual(self.job["replayed_step_ns"] / 1000 / self.step, 1, delta=0.01)
 
     def test_each_reason_is_told_from_the_others(self):
@@ -250,6 +252,12 @@ class Matching(JobTest):
         self.assertEqual(self.record(step, records=False, skews=(0, 50_000)), [(3, "host_gap")])
         self.assertEqual(self.answer["straggler"]["confidence"], "inferred")
         self.assert_balanced(data_parallel())
+
+    def test_a_match_that_splits_a_hosts_clock_clears_nobody(self):
+        self.ranks = [Rank(i, 2, False, 1_000_000 * i, 0) for i in range(2)]
+        run(self.ranks, data_parallel(name="two_shot_all_reduce"), 12)
+        self.assertEqual(self.write_ranks(), [])
+        self.assertIn("differ within a host, so the traces do not show who waits", self.answer["headline"])
 
     def test_windows_that_open_at_different_steps(self):
         for records in True, False:

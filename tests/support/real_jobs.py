@@ -22,6 +22,7 @@ HANGS = [
 # Those that are fixtures too.
 KEPT = [("ddp", 2, "loader"), ("ddp", 4, "healthy"), ("ddp", 4, "garbage"), ("fsdp", 2, "uneven")]
 KEPT += [("pipeline", 4, "loader"), ("graph", 2, "loader"), ("mesh", 4, "loader")]
+KEPT += [("graph", 2, "garbage"), ("pipeline", 2, "garbage")]
 REASONS = {
     "loader": ("host_gap", "sleep"),
     "uneven": ("more_work", None),
