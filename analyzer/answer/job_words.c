@@ -225,9 +225,9 @@ static void add_no_straggler(Words *words, const Job *job)
         add_ranks(words, job, &last);
         words_add(words, ", and the traces do not show why.%s", across->has_steps ? "" : " Record more steps.");
     } else if (across->waiting_share >= LOPSIDED) {
-        words_sentence(words,
-                       "Ranks wait for the last one for %s of the time, and the traces do not show if one is to blame.%s",
-                       units_percent(across->waiting_share).text, across->has_steps ? "" : " Record more steps.");
+        words_sentence(
+            words, "Ranks wait for the last one for %s of the time, and the traces do not show if one is to blame.%s",
+            units_percent(across->waiting_share).text, across->has_steps ? "" : " Record more steps.");
     } else if (has_split_clock(job)) {
         words_sentence(words, "The collectives match only with clocks that differ within a host, so the traces do not "
                               "show who waits for whom.");

@@ -139,8 +139,7 @@ static bool meet_by_clock(Pairs *pairs, const Member *member, const Member *know
             (double)scatter_of(pairs, clock, values) < NEARBY * (double)member->rank->sketch->median_step);
 }
 
-static int64_t find_shift(Pairs *pairs, const Member *member, const Member *known, const Clock *of_host,
-                          Values *values)
+static int64_t find_shift(Pairs *pairs, const Member *member, const Member *known, const Clock *of_host, Values *values)
 {
     const Clock *clock = member->rank->has_clock ? &member->rank->clock : of_host ? of_host : &(Clock){0};
     const Sketch *a = member->rank->sketch, *b = known->rank->sketch;

@@ -7,8 +7,8 @@
 /* A rank that is waited for so long is named, even if something else sets the pace. */
 #define LONG_WAIT 0.1   /* of a step, or of the others' time in collectives */
 #define PLAIN_WAIT 0.05 /* of a step, at least, in the second case: healthy GPUs of one kind differ by less */
-#define HOLDS_UP 0.25 /* of its excess, that the job loses by a rank once the others are cured */
-#define MINOR 0.15    /* of the worst rank's cost */
+#define HOLDS_UP 0.25   /* of its excess, that the job loses by a rank once the others are cured */
+#define MINOR 0.15      /* of the worst rank's cost */
 enum {
     MOST_TRIED = 16,         /* suspects that get a replay each; the others are of a kind with those */
     NODES_REPLAYED = 8000000 /* for those, in all: a second or two */

@@ -9,7 +9,7 @@ typedef enum {
     CONTENT_TRACE,
     CONTENT_REPORT, /* what `report --json` wrote */
     CONTENT_OTHER,
-    CONTENT_EMPTY,
+    CONTENT_EMPTY, /* or cut before it says what it is */
     CONTENT_UNREADABLE
 } Content;
 

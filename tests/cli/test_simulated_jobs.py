@@ -84,7 +84,9 @@ class DamagedJobs(TraceTest):
         for trace in self.traces:
             (reports / f"{trace.stem}.json").write_text(output_of("report", "--json", trace))
         whole = (reports / "rank2.json").read_text()
-        for content in ("", whole[: len(whole) // 2], whole[:-9]):
+        for content in ("", whole[:1], whole[:20], whole[: len(whole) // 2], whole[:-9], "\0" * 99, '{"a": 1}'):
             with self.subTest(content[:20]):
                 (reports / "rank2.json").write_text(content)
                 self.assert_costs_only_itself("merge", reports, "rank2.json")
+        (reports / "rank2.json").write_text(whole[:20])
+        self.assertFalse(json_of("merge", reports)["complete"])

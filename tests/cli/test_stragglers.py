@@ -95,7 +95,10 @@ class JobTest(TraceTest):
 
 class Stragglers(JobTest):
     def test_equal_ranks_have_no_straggler(self):
-        nobody, cannot_tell = "No rank holds the others up", "of the time, and the traces do not show if one is to blame"
+        nobody, cannot_tell = (
+            "No rank holds the others up",
+            "of the time, and the traces do not show if one is to blame",
+        )
         even = data_parallel(), data_parallel(stall=lambda *_: 3000), mesh()
         for step, headline in [(step, nobody) for step in even] + [(pipeline(), cannot_tell)]:  # its stages wait
             self.assertEqual(self.record(step, skews=(0, 7000)), [])

@@ -12,7 +12,7 @@ enum {
 static const char of_another_kind[] = "the folder has traces of another kind",
                   an_archive[] = "name an archive to read it", a_link[] = "a link in an archive is not followed",
                   no_content[] = "empty or unreadable", in_a_subfolder[] = "subfolders are not read",
-                  a_copy[] = "a copy of another file";
+                  a_copy[] = "a copy of another file", no_report[] = "damaged, or not what report --json writes";
 
 static Location location_of(const Candidate *file)
 {
@@ -43,6 +43,8 @@ static void survey(Candidate *file, Content wanted)
     file->content = formats_survey(&location, &file->digest);
     if (file->content == CONTENT_OTHER && (kind == FILE_CCTRACE || kind == FILE_NSYS_REPORT))
         file->content = CONTENT_UNREADABLE;
+    if (file->content == CONTENT_OTHER && wanted == CONTENT_REPORT && !file->is_alone)
+        file->left_out = no_report;
     if (file->is_deeper) {
         file->left_out = file->content == wanted ? in_a_subfolder : NULL;
         file->content = CONTENT_OTHER;
@@ -127,7 +129,8 @@ size_t candidates_choose(Candidates *candidates, Content wanted)
 
 void candidates_name_left_out(const Candidates *candidates)
 {
-    static const char *const reasons[] = {of_another_kind, an_archive, a_link, no_content, in_a_subfolder, a_copy};
+    static const char *const reasons[] = {of_another_kind, an_archive, a_link,   no_content,
+                                          in_a_subfolder,  a_copy,     no_report};
     for (size_t i = 0; i < COUNT_OF(reasons); i++) {
         Words words = {0};
         size_t count = 0;
