@@ -26,8 +26,8 @@ const char *job_words_advice(LateReason reason)
         "move that work off the launching thread, or let every rank do it in the same step.",
         "see what else runs on that host, and which cores the rank is bound to.",
         "give the ranks equal work: batches of like size and length, or stages of like cost.",
-        "check that GPU's clocks, power and temperature (nvidia-smi -q -d PERFORMANCE), and what else uses it. If "
-        "the kernels' time depends on their data, spread that evenly."};
+        ("check that GPU's clocks, power and temperature (nvidia-smi -q -d PERFORMANCE), and what else uses it. If "
+         "the kernels' time depends on their data, spread that evenly.")};
     return advice[reason];
 }
 

@@ -189,7 +189,9 @@ class DataRaces(DataTest):
         other = Program(pid=200)
         other.kernel("score", 21, writes=[other.memory()])
         self.program.kernel("encode", 20, writes=[self.a])
-        self.assertIn("No race was found", said("check", "--no-races", self.data(), self.write(other.data(), "other.data")))
+        self.assertIn(
+            "No race was found", said("check", "--no-races", self.data(), self.write(other.data(), "other.data"))
+        )
 
     def test_a_check_that_could_not_look_does_not_pass(self):
         self.program.kernel("score")
