@@ -82,6 +82,7 @@ def ranking_of(path):
 def cases():
     built = [cctrace.write(Path(scratch().name, f"{seed}.cctrace"), random_program(seed).tables) for seed in SEEDS]
     small = [path for path in sorted(FIXTURES.rglob("*.cctrace")) if path.stat().st_size < 10_000]
+    small = [path for path in small if not path.parent.name.startswith("hang_")]  # some have no work to replay
     paths = built + random.Random(0).sample(small, RECORDINGS)
     paths += [FIXTURES / f"samples/{name}.cctrace" for name in NEARLY_FULL]
     return [Case(path, report(path), ranking_of(path)) for path in paths]

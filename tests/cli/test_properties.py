@@ -131,8 +131,10 @@ class Properties(TraceTest):
         built = (self.write(random_trace(seed)) for seed in SEEDS)
         for path in itertools.chain(built, FIXTURES.rglob("*.cctrace")):
             result, tables = report(path), cctrace.read(path)
-            first_work = min(row["start"] for row in tables["kernel"] + tables["transfer"])
             rows = result["kernels"] + result["copies"]
+            if not rows:  # a job that hung before its window
+                continue
+            first_work = min(row["start"] for row in tables["kernel"] + tables["transfer"])
             began = min(row["start_ns"] for row in rows) + min(
                 0, min(row["start"] for row in tables["call"]) - first_work
             )

@@ -88,6 +88,8 @@ class PythonRecord:
 
     def test_a_child_that_leaves_the_block_leaves_the_window_open(self):
         self.script("""
+            import warnings
+            warnings.filterwarnings("ignore", ".* is multi-threaded")  # as is any process that uses CUDA
             with ccshim.record("a.cctrace"):
                 launch(2)
                 if not os.fork():
