@@ -59,7 +59,8 @@ LATE |= {
 }
 CHOSEN_FIELDS = re.findall(r"FIELD\((\w+_FIELD_\w+), (\d+),", (ROOT / "shim/core/record_fields.c").read_text())
 LATE |= {f"{number} /* {name} */": ("13.3", name) for name, number in CHOSEN_FIELDS}
-SHIM_FILES = sorted(set(ROOT.glob("shim/**/*.c")) - set(ROOT.glob("shim/counters/*.c")))  # that needs newer headers
+# The counters need newer headers, and a data run uses no CUPTI.
+SHIM_FILES = [path for path in sorted(ROOT.glob("shim/**/*.c")) if path.parent.name not in ("counters", "data")]
 SOURCE = "".join(path.read_text() for path in [*SHIM_FILES, ROOT / "include/ccshim/call_list.h"])
 
 
